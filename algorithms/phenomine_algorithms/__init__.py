@@ -1,0 +1,1 @@
+"""Phenomine's numerical methods: arrays in, frozen results out. Rows are observations, columns features."""

@@ -1,0 +1,1 @@
+"""Putting values on a common scale."""

@@ -1,0 +1,56 @@
+"""Progress reports and cancellation for long work."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class Cancelled(Exception):
+    """Raised inside the work after `Progress.cancel`."""
+
+
+class Progress:
+    """Tells a listener the fraction done, and raises `Cancelled` at the first report after a cancel."""
+
+    def __init__(self, listener: Callable[[float, str], None] | None = None) -> None:
+        self._listener = listener
+        self._cancelled = threading.Event()
+        self._start, self._width, self._text = 0.0, 1.0, ""
+
+    @property
+    def cancelled(self) -> bool:
+        return self._cancelled.is_set()
+
+    def cancel(self) -> None:
+        self._cancelled.set()
+
+    def report(self, fraction: float) -> None:
+        if self.cancelled:
+            raise Cancelled
+        if self._listener:
+            self._listener(self._start + self._width * fraction, self._text)
+
+    def part(self, start: float, end: float, text: str = "") -> Progress:
+        """A progress object whose 0..1 is this one's `start`..`end`."""
+        part = Progress(self._listener)
+        part._cancelled = self._cancelled
+        part._start, part._width = self._start + self._width * start, self._width * (end - start)
+        part._text = ", ".join(filter(None, (self._text, text)))
+        part.report(0)
+        return part
+
+    def split(self, items: Sequence[T], noun: str = "") -> Iterator[tuple[T, Progress]]:
+        """Each item with an equal share of the progress, described as "fold 4 of 10" given a noun."""
+        count = len(items)
+        for done, item in enumerate(items):
+            yield item, self.part(done / count, (done + 1) / count, noun and f"{noun} {done + 1:,} of {count:,}")
+
+    def each(self, items: Sequence[T], noun: str = "") -> Iterator[T]:
+        return (item for item, _ in self.split(items, noun))
+
+
+SILENT = Progress()

@@ -1,0 +1,60 @@
+"""Principal component analysis."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats, blocks
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
+
+# Above this size a full eigendecomposition is slower than Lanczos iteration, and too long to go uncancelled.
+_LARGEST_DENSE_SOLVE = 1200
+
+
+@dataclass(frozen=True)
+class PrincipalComponents:
+    loadings: Floats  # features x components, unit length, largest entry positive
+    variance: Floats
+    total_variance: float
+
+
+def pca(centred: Floats, components: int, progress: Progress = SILENT) -> PrincipalComponents:
+    """The leading components of centred observations x features; fewer if the data have fewer dimensions.
+
+    Variances equal R's `prcomp(x)$sdev^2`. Only the smaller of the two cross-product matrices is formed.
+    """
+    count, features = centred.shape
+    wide = count < features
+    products = _cross_products(centred if wide else centred.T, progress.part(0, 0.7))
+    total = float(np.trace(products))
+    if total == 0:
+        raise InputError("No value varies, so there are no principal components.")
+    values, vectors = _leading_eigenpairs(products, min(components, count - 1, features), progress.part(0.7, 1))
+    real = values > values[0] * 1e-12
+    values, vectors = values[real], vectors[:, real]
+    loadings = centred.T @ (vectors / np.sqrt(values)) if wide else vectors
+    largest = loadings[np.abs(loadings).argmax(axis=0), np.arange(len(values))]
+    return PrincipalComponents(loadings * np.sign(largest), values / (count - 1), total / (count - 1))
+
+
+def _cross_products(rows: Floats, progress: Progress) -> Floats:
+    products = np.zeros((len(rows), len(rows)))
+    for columns in progress.each(blocks(rows.shape[1], len(rows) ** 2, 5_000_000_000)):
+        products += rows[:, columns] @ rows[:, columns].T
+    return products
+
+
+def _leading_eigenpairs(matrix: Floats, count: int, progress: Progress) -> tuple[Floats, Floats]:
+    if len(matrix) <= max(_LARGEST_DENSE_SOLVE, 4 * count):
+        values, vectors = np.linalg.eigh(matrix)
+    else:
+        from scipy.sparse.linalg import LinearOperator, eigsh
+
+        def multiply(vector: Floats) -> Floats:
+            progress.report(0.5)
+            return matrix @ vector
+
+        start = np.random.default_rng(0).normal(size=len(matrix))
+        values, vectors = eigsh(LinearOperator(matrix.shape, multiply, dtype=float), count, which="LA", v0=start)
+    return values[::-1][:count], vectors[:, ::-1][:, :count]

@@ -1,0 +1,1 @@
+"""Estimating how well a classifier does."""
