@@ -1,0 +1,5 @@
+import sys
+
+from phenomine.cli import main
+
+sys.exit(main())

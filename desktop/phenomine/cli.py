@@ -1,0 +1,95 @@
+"""The `phenomine` command. It imports little until it knows what is wanted."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from phenomine import __version__
+from phenomine_algorithms.errors import InputError
+from phenomine_resources import EXAMPLES
+
+_NO_DISPLAY = (
+    "There is no display, so the window cannot open. To analyse without one, use:\n"
+    "  phenomine run RECIPE.toml --out DIR"
+)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a console need not have every letter of a sample's name
+    try:
+        if arguments and arguments[0] == "run":
+            options = _run_parser().parse_args(arguments[1:])
+            _run(options.recipe, options.out, figures=options.figures)
+            return 0
+        options = _window_parser().parse_args(arguments)
+        return _show_window([EXAMPLES[options.example]] if options.example else options.files)
+    except InputError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        return 130
+
+
+def _window_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="phenomine",
+        description="Open the Phenomine window.",
+        epilog="To analyse without a window: phenomine run RECIPE.toml --out DIR [--figures]",
+    )
+    parser.add_argument(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="a session, a recipe, a folder of images, or a matrix and its sample sheet",
+    )
+    parser.add_argument("--example", choices=EXAMPLES, help="open one of the examples")
+    parser.add_argument("--version", action="version", version=f"Phenomine {__version__}")
+    return parser
+
+
+def _run_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="phenomine run", description="Run a recipe without a window.")
+    parser.add_argument("recipe", type=Path, metavar="RECIPE.toml")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
+    parser.add_argument("--figures", action="store_true", help="also draw each figure as a PNG file")
+    return parser
+
+
+def _show_window(files: list[Path]) -> int:
+    displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
+    if sys.platform.startswith("linux") and not any(map(os.environ.get, displays)):
+        raise InputError(_NO_DISPLAY)
+    from phenomine.ui.application import run_window
+
+    return run_window(files)
+
+
+def _run(path: Path, out: Path, *, figures: bool) -> None:
+    import pandas as pd
+
+    from phenomine.formats.tsv import write_table
+    from phenomine.session.outputs import make_folder, write_outputs
+    from phenomine.session.recipe import naming_step, read_recipe
+    from phenomine.session.session import Session
+
+    recipe, session = read_recipe(path), Session()
+    make_folder(out)
+    for node in recipe.nodes:
+        with naming_step(f'"{node.id}" ({node.step.use})'):
+            session.run([node])
+            result = session.result(node.id)
+            write_outputs(result, out / node.id, data=node.id in recipe.saved)
+            if figures:
+                from phenomine.ui.export import write_figures
+
+                write_figures(result, out / node.id)
+        print(f"{node.id}: {result.headline}", *result.notes, sep="\n  ", flush=True)
+        timings = [(done.id, done.seconds) for done in session.graph.values()]
+        write_table(pd.DataFrame(timings, columns=["step", "seconds"]), out / "timings.tsv")

@@ -1,0 +1,127 @@
+"""One side of a dataset: its samples, genes, cells or measurements, and what is known about each."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from phenomine.data.palette import MOST_GROUPS, group_colors
+from phenomine.data.wording import counted, match_name, offer
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.errors import InputError
+
+Colors = Mapping[str, Mapping[str, str]]
+
+
+@dataclass(frozen=True, eq=False)
+class Axis:
+    noun: str  # what one item is called, such as "gene"; selections are shared between axes with the same noun
+    keys: pd.Index  # unique
+    ids: pd.Index  # as typed, and may repeat
+    annotations: pd.DataFrame  # a row for each item; text from files stays as typed
+    colors: Colors = field(default_factory=dict)  # by column and group; set once, so that subsets keep them
+    case_matters: bool = False  # whether groups such as "Aa" and "AA" are known to differ
+
+    @classmethod
+    def of(
+        cls,
+        noun: str,
+        ids: Sequence[str],
+        annotations: Mapping[str, Any] | None = None,
+        keys: Sequence[str] | None = None,
+    ) -> Axis:
+        index = pd.Index(ids, dtype="str")
+        unique = make_unique(index) if keys is None else pd.Index(keys, dtype="str")
+        return cls(noun, unique, index, pd.DataFrame(index=range(len(index)))).annotated(annotations or {})
+
+    def __len__(self) -> int:
+        return len(self.keys)
+
+    def __str__(self) -> str:
+        return counted(len(self), self.noun)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.annotations.columns)
+
+    def take(self, positions: Ints) -> Axis:
+        annotations = self.annotations.take(positions).reset_index(drop=True)
+        return replace(self, keys=self.keys.take(positions), ids=self.ids.take(positions), annotations=annotations)
+
+    def annotated(self, columns: Mapping[str, Any], colors: Colors | None = None) -> Axis:
+        """With these columns added or replaced."""
+        annotations, palettes = self.annotations.copy(), dict(self.colors)
+        for name, values in columns.items():
+            annotations[name] = pd.Series(values).array
+            palettes.pop(name, None)
+            if _is_grouping(annotations[name]):
+                palettes[name] = group_colors(natural_sort(annotations[name].dropna().unique()))
+        return replace(self, annotations=annotations, colors=palettes | dict(colors or {}))
+
+    def column(self, name: str, field: str | None = None) -> str:
+        """The column that `name` means. `field` is the parameter to blame if there is none."""
+        if found := match_name(name, self.columns):
+            return found
+        advice = offer(name, self.columns) if self.columns else f"No {self.noun} sheet was given."
+        raise InputError(f'The {self.noun} table has no column "{name}". {advice}', field=field)
+
+    def groups(self, name: str, field: str | None = None) -> tuple[Ints, list[str]]:
+        """A column as group numbers (-1 where missing), and the groups' names."""
+        name = self.column(name, field)
+        text = self.annotations[name].astype("str")
+        names = natural_sort(text.dropna().unique())
+        spellings: dict[str, str] = {}
+        for group in names:
+            if (twin := spellings.setdefault(group.casefold(), group)) != group and not self.case_matters:
+                raise InputError(
+                    f'Column "{name}" has both "{twin}" and "{group}". Correct the sheet, or edit the step that read '
+                    'it and set letter_case (under Advanced) to "merge" or "keep".',
+                    field=field,
+                )
+        return pd.Index(names, dtype="str").get_indexer(text), names
+
+    def numbers(self, name: str) -> Floats | None:
+        """A column as numbers, or None if it holds other text."""
+        return as_numbers(self.annotations[name])
+
+    def grouping_columns(self) -> list[str]:
+        """The columns that divide the items into a few groups."""
+        return [name for name in self.columns if name in self.colors and self.annotations[name].nunique() > 1]
+
+
+def as_numbers(column: pd.Series) -> Floats | None:
+    if pd.api.types.is_numeric_dtype(column):
+        return column.to_numpy(dtype=float, na_value=np.nan)
+    try:
+        text = column.astype("str").str.replace(",", ".", regex=False)
+        return text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)
+    except ValueError:
+        return None
+
+
+def _is_grouping(column: pd.Series) -> bool:
+    if pd.api.types.is_numeric_dtype(column):
+        return False
+    return bool(column.nunique() <= (MOST_GROUPS if as_numbers(column) is None else 8))
+
+
+def natural_sort(names: Sequence[str]) -> list[str]:
+    """Sorted with "B2" before "B10"."""
+
+    def key(name: str) -> tuple[list[str], str]:
+        return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name.casefold())], name
+
+    return sorted(names, key=key)
+
+
+def make_unique(names: pd.Index) -> pd.Index:
+    """The names, with " (2)", " (3)" and so on after each repeat."""
+    while names.has_duplicates:
+        repeat = pd.Series(names).groupby(names.array).cumcount()
+        names = pd.Index(pd.Series(names).mask(repeat > 0, pd.Series(names) + " (" + (repeat + 1).astype("str") + ")"))
+    return names

@@ -1,0 +1,89 @@
+"""The one kind of table that steps work on."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from phenomine.data.axis import Axis
+from phenomine.data.images import Segmentation
+from phenomine.data.wording import counted, listed
+from phenomine_algorithms.arrays import Floats, Ints, blocks
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.validate.folds import join_groups
+
+# "mixed" values have a different unit in each column; "scores" are coordinates that a step made.
+Scale = Literal["counts", "linear", "log", "mixed", "scores"]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Observations (patients, cells) by features (genes, measurements). It never changes."""
+
+    values: Floats  # NaN where missing
+    observations: Axis
+    features: Axis
+    scale: Scale
+    replicate: tuple[str, ...] = ()  # the observation columns that together name an independent unit
+    cells: Segmentation | None = None  # where the observations are, if they are cells
+
+    def __post_init__(self) -> None:
+        if self.values.shape != (len(self.observations), len(self.features)):
+            raise ValueError(f"{self.values.shape} values do not fit {self}")
+        self.values.flags.writeable = False
+
+    def __str__(self) -> str:
+        return f"{self.features} × {self.observations}"
+
+    def take_observations(self, positions: Ints) -> Dataset:
+        return replace(self, values=self.values[positions], observations=self.observations.take(positions))
+
+    def take_features(self, positions: Ints) -> Dataset:
+        return replace(self, values=self.values.take(positions, axis=1), features=self.features.take(positions))
+
+    def keep_features(self, keys: pd.Index) -> Dataset:
+        """Exactly these features, in this order: the ones that a step was fitted on."""
+        if self.features.keys.equals(keys):
+            return self
+        positions = self.features.keys.get_indexer(keys)
+        if (positions < 0).any():
+            absent = keys[positions < 0]
+            raise InputError(f"The data lack {counted(len(absent), self.features.noun)}: {listed(absent)}.")
+        return self.take_features(positions)
+
+    def missing_count(self) -> int:
+        return sum(int(np.isnan(self.values[rows]).sum()) for rows in blocks(*self.values.shape))
+
+    def replicate_units(self, group: str | None = None) -> Ints:
+        """A number for each observation, shared by those that are not independent of one another.
+
+        They are those with one id, one replicate unit, or one value of the column `group`.
+        """
+        units = pd.factorize(self.observations.ids, sort=True)[0]
+        groupings = [self.replicate] if self.replicate else []
+        if group is not None:
+            group = self.observations.column(group, "group")
+            on_plates = group == "well" and "plate" in self.observations.columns
+            groupings.append(("plate", "well") if on_plates else (group,))
+        for columns in groupings:
+            codes = np.column_stack([self.observations.groups(name, "group")[0] for name in columns])
+            together = np.unique(codes, axis=0, return_inverse=True)[1].ravel()
+            alone = together.max() + 1 + np.arange(len(units))
+            units = join_groups(units, np.where((codes < 0).any(axis=1), alone, together))
+        return units
+
+    def to_frame(self) -> pd.DataFrame:
+        """The values with features in rows, as matrix files have them."""
+        return pd.DataFrame(self.values.T, index=self.features.ids, columns=self.observations.ids)
+
+
+def detect_scale(values: Floats) -> Scale:
+    """Whole numbers from 0 are counts; logarithms of intensities or ratios stay within a few tens."""
+    sample = values.ravel(order="K")[:: max(1, values.size // 200_003) | 1]
+    sample = sample[~np.isnan(sample)]
+    if len(sample) and sample.min() >= 0 and (sample == np.round(sample)).all():
+        return "counts"
+    return "linear" if len(sample) and np.abs(sample).max() > 50 else "log"

@@ -1,0 +1,63 @@
+"""Descriptions of figures. Steps make them; the window draws them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from phenomine.data.axis import Axis
+from phenomine.data.dataset import Dataset
+from phenomine.data.images import ImageSet, Segmentation
+from phenomine_algorithms.cluster.tree import Tree
+
+
+@dataclass(frozen=True, eq=False)
+class Figure:
+    title: str
+
+
+@dataclass(frozen=True, eq=False)
+class Scatter(Figure):
+    """A point for each row of one of the result's tables. The user may choose other columns for `x` and `y`."""
+
+    table: str
+    x: str
+    y: str
+    points: Axis
+    color_by: str | None = None
+    titles: Mapping[str, str] = field(default_factory=dict)  # axis titles, by column
+
+
+@dataclass(frozen=True, eq=False)
+class Curve(Figure):
+    """One column of a table against another, as a line or as bars."""
+
+    table: str
+    x: str
+    y: str
+    x_title: str
+    y_title: str
+    spread: str | None = None  # a column of error-bar lengths
+    bars: bool = False
+    percent: bool = False  # y is a fraction, to show in percent
+    x_marks: Mapping[str, float] = field(default_factory=dict)
+    y_marks: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False)
+class Heatmap(Figure):
+    """Features in rows and observations in columns, each in its tree's order if it has one."""
+
+    data: Dataset
+    feature_tree: Tree | None = None
+    observation_tree: Tree | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Micrographs(Figure):
+    """The images, with outlines once they are segmented, and cells filled by a column of `cells`."""
+
+    images: ImageSet
+    segmentation: Segmentation | None = None
+    cells: Axis | None = None
+    color_by: str | None = None

@@ -1,0 +1,49 @@
+"""What a step gives back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import pandas as pd
+
+from phenomine.data.axis import Axis, make_unique
+from phenomine.data.dataset import Dataset
+from phenomine.data.figures import Figure
+from phenomine.data.images import ImageSet, Segmentation
+
+Data = Dataset | ImageSet | Segmentation
+Fit = Mapping[str, Any]  # what a step learned: arrays, indexes and plain values
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame
+    noun: str | None = None  # with `keys`: what the rows are, so that they take part in the selection
+    keys: pd.Index | None = None
+
+    @classmethod
+    def of(cls, axis: Axis, columns: Mapping[str, Any] | None = None, *, annotations: bool = False) -> Table:
+        """A row for each item of an axis: its id, the columns, then perhaps its annotations."""
+        frame = pd.DataFrame({"id": axis.ids, **(columns or {})})
+        if annotations:
+            frame = pd.concat([frame, axis.annotations], axis=1)
+            frame.columns = make_unique(frame.columns)
+        return cls(frame, axis.noun, axis.keys)
+
+    @classmethod
+    def summary(cls, **values: object) -> Table:
+        texts = [None if value is None else str(value) for value in values.values()]
+        return cls(pd.DataFrame({"name": list(values), "value": pd.array(texts, dtype="str")}))
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    headline: str  # the finding, in one plain sentence
+    brief: str  # a few characters for the browser, such as "12,625 × 128"
+    notes: tuple[str, ...] = ()  # what was assumed or left out
+    tables: Mapping[str, Table] = field(default_factory=dict)
+    figures: Mapping[str, Figure] = field(default_factory=dict)
+    data: Data | None = None
+    fit: Fit = field(default_factory=dict)

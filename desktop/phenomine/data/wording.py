@@ -1,0 +1,36 @@
+"""Phrases that messages and headlines share."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+def plural(noun: str) -> str:
+    return {"nucleus": "nuclei", "class": "classes"}.get(noun, noun + "s")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else plural(noun)}"
+
+
+def listed(items: Iterable[object], most: int = 6) -> str:
+    """'a, b and c', or 'a, b and 7 more'."""
+    texts = [str(item) for item in items]
+    if len(texts) > most:
+        texts[most - 1 :] = [f"{len(texts) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(texts[:-1]), *texts[-1:]]))
+
+
+def offer(wrong: str, choices: Iterable[str]) -> str:
+    """A sentence that helps with a name that is not among the choices."""
+    choices = list(choices)
+    if close := get_close_matches(wrong, choices[:2000], n=1):
+        return f'Did you mean "{close[0]}"?'
+    return f"The choices are {listed(choices, 14)}." if choices else "There is none to choose from."
+
+
+def match_name(name: str, choices: Iterable[str]) -> str | None:
+    """The choice spelled `name`, or else the only one that differs from it in letter case."""
+    alike = [choice for choice in choices if choice.casefold() == name.strip().casefold()]
+    if name in alike:
+        return name
+    return alike[0] if len(alike) == 1 else None

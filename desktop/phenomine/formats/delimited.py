@@ -1,0 +1,193 @@
+"""Splitting delimited text into cells, however it was saved."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from phenomine.formats.files import read_utf8
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
+
+_DELIMITERS = "\t;,| "
+_NOTHING = " \t;,|\"\n\xa0"
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    delimiter: str
+    quoted: bool
+
+    def rows(self, text: bytes, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
+        """The rows that are not empty, each with the number of its last line. Slow, so not for whole matrices."""
+        lines = (line.decode() for line in BytesIO(text))
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True)
+        try:
+            for cells in reader:
+                if "".join(cells).strip(_NOTHING):
+                    yield reader.line_num + first_line - 1, [cell.strip() for cell in cells]
+        except csv.Error:
+            return
+
+
+@dataclass(frozen=True)
+class Cells:
+    """A table of text: its first row, which is usually a header, and the columns below it."""
+
+    name: str
+    first_row: list[str]
+    first_line: int
+    columns: list[pa.ChunkedArray]
+    delimiter: str
+    _below: bytes
+    _dialect: _Dialect
+
+    def place(self, row: int) -> str:
+        """Where a row of `columns` is in the file; -1 is the first row."""
+        rows = (line for line, cells in self._dialect.rows(self._below, self.first_line + 1) if not _is_comment(cells))
+        return f"{self.name}, line {next(islice(rows, row, None), '?') if row >= 0 else self.first_line}"
+
+
+def read_cells(path: Path, *, multiline: bool = False, progress: Progress = SILENT) -> Cells:
+    """Read a table, passing over titles, comments and empty rows and columns.
+
+    With `multiline`, a quoted cell may span lines.
+    """
+    text = read_utf8(path, progress.part(0, 0.5))
+    delimiter, width = _find_layout(path, _head(text))
+    if delimiter == " ":
+        text = re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
+    if b' "' in _head(text) and delimiter != " ":
+        text = re.sub(re.escape(delimiter.encode()) + b' +"', delimiter.encode() + b'"', text)
+    # A stray quote would swallow the lines up to the next one.
+    spans_lines = multiline and text.count(b'"') % 2 == 0
+    dialect = _Dialect(delimiter, quoted=delimiter != "\t" or spans_lines or not _has_unpaired_quote(text))
+    rows = ((line, cells) for line, cells in dialect.rows(text) if not _is_title(cells, width))
+    first_line, first_row = next(rows, (0, []))
+    below = text[sum(map(len, islice(BytesIO(text), first_line))) :]
+    if not first_row or next(dialect.rows(below), None) is None:
+        raise InputError(f"{path.name} has no rows of data below its header.")
+    progress.report(0.6)
+    columns = _parse(path, below, first_line, dialect, width, spans_lines)
+    progress.report(0.9)
+    if not dialect.quoted:
+        first_row = [cell.strip('"') for cell in first_row]
+    first_row, columns = _align(f"{path.name}, line {first_line}", first_row, columns)
+    return Cells(path.name, first_row, first_line, _without_empty_rows(columns), delimiter, below, dialect)
+
+
+def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Text without the spaces around it, or the apostrophe that keeps a spreadsheet from running it."""
+    return pc.replace_substring_regex(pc.utf8_trim_whitespace(column), r"^'([=+@-])", r"\1")
+
+
+def is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.equal(pc.utf8_trim_whitespace(column), "")
+
+
+def _head(text: bytes) -> bytes:
+    """The first lines: many if they are short, and a dozen if they are long."""
+    end = max(text.find(b"\n", 100_000), sum(map(len, islice(BytesIO(text), 12))))
+    return text if len(text) <= 100_000 else text[:end]
+
+
+def _find_layout(path: Path, head: bytes) -> tuple[str, int]:
+    """The delimiter that gives the most rows one width, and that width."""
+    if not head.decode().strip(_NOTHING):
+        raise InputError(f"{path.name} is empty.")
+    layouts = []
+    for delimiter in _DELIMITERS:
+        lines = head if delimiter != " " else re.sub(rb"(?m) +$", b"", head)
+        rows = (cells for line in islice(BytesIO(lines), 500) for _, cells in _Dialect(delimiter, True).rows(line))
+        widths = [len(cells) for cells in rows if len(cells) > 1 and not _is_comment(cells)]
+        if widths:
+            width, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
+            # Spaces and commas also occur within cells, so they must explain clearly more rows.
+            weight = {" ": 0.4, ",": 0.7, "|": 0.6}.get(delimiter, 1)
+            layouts.append((weight * (count + len(widths)), delimiter, width))
+    if not layouts:
+        raise InputError(f"{path.name} has only one column. Columns are separated by tabs, commas or semicolons.")
+    return max(layouts, key=lambda layout: layout[0])[1:]
+
+
+def _has_unpaired_quote(text: bytes) -> bool:
+    return b'"' in text and any(line.count(b'"') % 2 for line in BytesIO(text))
+
+
+def _is_comment(cells: list[str]) -> bool:
+    return cells[0].startswith("# ") and not any(cells[2:])
+
+
+def _is_title(cells: list[str], width: int) -> bool:
+    filled = sum(map(bool, cells))
+    if cells[0].startswith("#") and filled < width:
+        return True
+    if filled == 1:
+        return bool(cells[0]) or width > 3
+    return filled <= 3 and 2 * filled < width
+
+
+def _parse(
+    path: Path, text: bytes, first_line: int, dialect: _Dialect, width: int, multiline: bool
+) -> list[pa.ChunkedArray]:
+    names = [str(number) for number in range(width)]
+
+    def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
+        cells = next(dialect.rows(row.text.encode()), (0, None))[1]
+        return "skip" if cells is None or _is_comment(cells) else "error"
+
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(text),
+            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 4096 * width)),
+            pyarrow.csv.ParseOptions(
+                delimiter=dialect.delimiter,
+                quote_char='"' if dialect.quoted else False,
+                newlines_in_values=multiline,
+                invalid_row_handler=on_other_width,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
+        )
+    except pa.ArrowInvalid as error:
+        for line, cells in dialect.rows(text, first_line + 1):
+            if len(cells) != width and not _is_comment(cells):
+                raise InputError(
+                    f'{path.name}, line {line} ("{cells[0][:40]}"), has {len(cells)} cells where the other lines have '
+                    f"{width}. Every line needs one cell for each column."
+                ) from error
+        raise InputError(f"{path.name} has a quotation mark that is never closed.") from error
+    return table.columns if dialect.quoted else [pc.utf8_trim(column, '"') for column in table.columns]
+
+
+def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tuple[list[str], list[pa.ChunkedArray]]:
+    """One header cell for each column, without the columns that have neither a name nor any content."""
+    while len(header) > len(columns) and not header[-1]:
+        header = header[:-1]
+    while len(header) < len(columns) and pc.all(is_blank(columns[-1])).as_py():
+        columns = columns[:-1]
+    if len(header) == len(columns) - 1:  # R leaves out the name of the id column
+        header = ["", *header]
+    if len(header) != len(columns):
+        raise InputError(f"{place}, has {len(header)} cells where the lines below have {len(columns)}.")
+    used = [i for i, name in enumerate(header) if name or not pc.all(is_blank(columns[i])).as_py()]
+    return [re.sub(r"^'(?=[=+@-])", "", header[i]) for i in used], [columns[i] for i in used]
+
+
+def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
+    empty = np.flatnonzero(pc.or_(is_blank(columns[0]), pc.starts_with(columns[0], "# ")).to_numpy())
+    for column in columns[1:]:
+        if not len(empty):
+            return columns
+        empty = empty[is_blank(column.take(empty)).to_numpy()]
+    kept = np.delete(np.arange(len(columns[0])), empty)
+    return [column.take(kept) for column in columns]

@@ -1,0 +1,86 @@
+"""Sheets of annotations, such as sample sheets and plate maps, and joining them to items by id."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from phenomine.data.axis import make_unique
+from phenomine.data.wording import listed
+from phenomine.formats.delimited import read_cells, trimmed
+from phenomine_algorithms.arrays import Ints
+from phenomine_algorithms.errors import InputError
+
+# Fewer than for numbers: "none" and "-" are real groups in a sheet.
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?")
+
+
+def read_sheet(path: Path) -> pd.DataFrame:
+    """A table of text, as typed."""
+    cells = read_cells(path, multiline=True)
+    names = [name or f"column {number}" for number, name in enumerate(cells.first_row, start=1)]
+    headings = make_unique(pd.Index(names, dtype="str"))
+    return pd.DataFrame({h: pd.array(trimmed(c), dtype="str") for h, c in zip(headings, cells.columns, strict=True)})
+
+
+def as_annotation(column: pd.Series | pa.ChunkedArray) -> pd.Series:
+    """Text with its usual spellings of "missing" made missing."""
+    text = column if isinstance(column, pd.Series) else pd.Series(pd.array(trimmed(column), dtype="str"))
+    return text.mask(text.str.lower().isin(_MISSING))
+
+
+def annotations_at(sheet: pd.DataFrame, rows: Ints) -> dict[str, pd.Series]:
+    """The sheet's columns at these rows; -1 gives missing values."""
+    return {name: as_annotation(sheet[name]).reindex(rows).reset_index(drop=True) for name in sheet.columns}
+
+
+def merge_letter_case(column: pd.Series) -> pd.Series:
+    """With each value in its most frequent spelling."""
+    usual: dict[str, str] = {}
+    spelled = {value: usual.setdefault(value.casefold(), value) for value in column.value_counts().index}
+    return column.map(spelled).astype("str")
+
+
+@dataclass(frozen=True)
+class Join:
+    column: str  # the sheet's column of ids
+    rows: Ints  # the sheet's row for each item, or -1
+    respelled: int  # how many matched only after evening out their spelling
+
+    @property
+    def matched(self) -> int:
+        return int((self.rows >= 0).sum())
+
+
+def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
+    """Match ids to whichever column of the sheet holds the most of them. `name` is the sheet's, for messages."""
+    wanted = ids.tolist()
+    loose = [_loosely(item) for item in wanted]
+    known = set(loose)
+    column = max(sheet.columns, key=lambda heading: len(known.intersection(map(_loosely, sheet[heading].tolist()))))
+    distinct = sheet.drop_duplicates()
+    by_id: dict[str, list[int]] = {}
+    by_loose_id: dict[str, list[int]] = {}
+    for row, item in zip(distinct.index.tolist(), distinct[column].tolist(), strict=True):
+        by_id.setdefault(item, []).append(row)
+    for item in by_id.keys() - set(wanted):
+        by_loose_id.setdefault(_loosely(item), []).extend(by_id[item])
+    rows, claimed = np.full(len(wanted), -1), {}
+    for position, item in enumerate(wanted):
+        found = by_id.get(item) or by_loose_id.get(loose[position], [])
+        if len(found) > 1:
+            raise InputError(f'{name} describes "{item}" in {len(found)} rows that differ. Keep one of them.')
+        if found:
+            rows[position] = found[0]
+            if claimed.setdefault(found[0], item) != item:
+                both = listed(f'"{each}"' for each in (claimed[found[0]], item))
+                raise InputError(f'"{sheet[column][found[0]]}" in {name} could be either of {both}. Spell it exactly.')
+    return Join(column, rows, sum(item not in by_id for item in claimed.values()))
+
+
+def _loosely(item: str) -> str:
+    """An id without what spreadsheets and R change: letter case, leading zeros, punctuation and a leading X."""
+    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", item.casefold()))

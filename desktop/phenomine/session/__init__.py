@@ -1,0 +1,1 @@
+"""A session: the graph of steps, the labels, undo and storage."""

@@ -1,0 +1,70 @@
+"""The SQLite layout that saved sessions and working copies share."""
+
+import sqlite3
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from phenomine_algorithms.errors import InputError
+
+APPLICATION_ID = 0x50484E4D  # "PHNM"
+FORMAT_VERSION = 1
+
+_SCHEMA = f"""
+BEGIN;
+PRAGMA application_id = {APPLICATION_ID};
+PRAGMA user_version = {FORMAT_VERSION};
+CREATE TABLE records (kind TEXT NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL, PRIMARY KEY (kind, key));
+CREATE TABLE results (id TEXT PRIMARY KEY, value TEXT NOT NULL, chunks TEXT NOT NULL);
+CREATE TABLE chunks (id TEXT PRIMARY KEY, content BLOB NOT NULL);
+COMMIT;
+"""
+
+
+class Database:
+    """One connection that any thread may use. With no path it is temporary."""
+
+    def __init__(self, path: Path | None, *, read_only: bool = False, name: str | None = None) -> None:
+        self.name = name or (path.name if path else "the session")
+        self._lock = threading.RLock()
+        address = f"{path.absolute().as_uri()}{'?mode=ro' if read_only else ''}" if path else ""
+        with self._explained():
+            self.connection = sqlite3.connect(address, timeout=0, check_same_thread=False, uri=True)
+        self.query("PRAGMA trusted_schema = OFF")
+
+    def create(self, page_bytes: int = 4096) -> None:
+        with self.transaction() as connection:
+            connection.executescript(f"PRAGMA page_size = {page_bytes}; {_SCHEMA}")
+
+    def check_format(self) -> None:
+        if self.query("PRAGMA application_id") != [(APPLICATION_ID,)]:
+            raise InputError(f"{self.name} is not a Phenomine session.")
+        if self.query("PRAGMA user_version")[0][0] > FORMAT_VERSION:
+            raise InputError(f"{self.name} was saved by a newer Phenomine. Update Phenomine to open it.")
+
+    def query(self, sql: str, *parameters: object) -> list[Any]:
+        with self._lock, self._explained():
+            return self.connection.execute(sql, parameters).fetchall()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._lock, self._explained(), self.connection:
+            yield self.connection
+
+    def close(self) -> None:
+        with self._lock:
+            self.connection.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            reason = {
+                "SQLITE_NOTADB": "is not a Phenomine session",
+                "SQLITE_CORRUPT": "is damaged or incomplete",
+                "SQLITE_FULL": "cannot be written, because the disk is full",
+            }.get(getattr(error, "sqlite_errorname", ""), f"cannot be used: {error}")
+            raise InputError(f"{self.name} {reason}.") from error

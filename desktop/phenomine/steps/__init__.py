@@ -1,0 +1,1 @@
+"""The catalogue of analysis steps: one declaration for each."""

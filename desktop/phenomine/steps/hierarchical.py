@@ -1,0 +1,83 @@
+from typing import Literal
+
+import pandas as pd
+from pydantic import Field
+
+from phenomine.data.dataset import Dataset
+from phenomine.data.figures import Heatmap
+from phenomine.data.result import Result, Table
+from phenomine.data.wording import counted, listed
+from phenomine.steps.overview import preparation_notes, standardises, too_few
+from phenomine.steps.parameters import Scaling
+from phenomine.steps.step import Context, Step
+from phenomine_algorithms.cluster.chain_linkage import Linkage
+from phenomine_algorithms.cluster.distances import CORRELATIONS, Metric
+from phenomine_algorithms.cluster.hierarchical import hierarchical
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.normalize.standardize import Standardizer
+
+
+class Hierarchical(Step):
+    """Draws a heatmap in which similar genes, and similar samples, stand side by side.
+
+    Hierarchical clustering joins the two closest groups again and again. The trees show the joins: the shorter the
+    branches, the more alike the groups. Blocks of one colour are genes that rise or fall together.
+    """
+
+    use = "hierarchical"
+    title = "Clustered heatmap"
+    category = "Explore"
+    gives = None
+    is_analysis = True
+    keywords = "hierarchical clustering dendrogram tree"
+
+    axis: Literal["both", "genes", "samples"] = Field("both", title="Cluster", description="What to put in order.")
+    metric: Metric = Field(
+        "pearson",
+        title="Distance",
+        description="Pearson and Spearman (1 − correlation) compare the shapes of profiles. Euclidean and Manhattan "
+        "compare their values.",
+    )
+    linkage: Linkage = Field(
+        "average",
+        title="Linkage",
+        description="The distance between two groups: that of their closest members (single), their farthest "
+        "(complete), the mean (average), or the growth in spread (Ward).",
+    )
+    scale: Scaling = None
+
+    @classmethod
+    def unsuited(cls, data: Dataset) -> str | None:
+        return too_few(data)
+
+    def caption(self) -> str:
+        return "Heatmap"
+
+    def run(self, data: Dataset, context: Context) -> Result:
+        if len(data.features) < 2 and (self.axis != "samples" or self.metric in CORRELATIONS):
+            raise InputError(f"This needs at least {counted(2, data.features.noun)}, but the data have one.")
+        values = data.values
+        if standardises(self.scale, data):
+            values = Standardizer.fit(values, scale=True).apply(values, fill=False)
+        sides = {"gene": (data.features, values.T), "sample": (data.observations, values)}
+        sides = {name: side for name, side in sides.items() if self.axis in ("both", name + "s")}
+        total, done = sum(len(axis) for axis, _ in sides.values()), 0
+        trees, tables = {}, {}
+        for name, (axis, rows) in sides.items():
+            progress = context.progress.part(done / total, (done := done + len(axis)) / total, str(axis))
+            tree = trees[name] = hierarchical(rows, self.metric, self.linkage, progress)
+            merges = {"left": tree.left, "right": tree.right, "height": tree.height, "size": tree.size}
+            tables[f"{name}_order"] = Table.of(axis.take(tree.order), {"leaf": tree.order}, annotations=True)
+            tables[f"{name}_merges"] = Table(pd.DataFrame(merges))
+        notes = preparation_notes(self.scale, data, fills=False)
+        if data.missing_count():
+            notes.append("Each pair was compared on the values that both have.")
+        clustered = listed(axis for axis, _ in sides.values())
+        linkage = "Ward" if self.linkage == "ward" else self.linkage
+        return Result(
+            f"Clustered {clustered} by {self.metric.capitalize()} distance and {linkage} linkage.",
+            f"{len(data.features):,} × {len(data.observations):,}",
+            tuple(notes),
+            tables,
+            {"heatmap": Heatmap("Heatmap", data, trees.get("gene"), trees.get("sample"))},
+        )

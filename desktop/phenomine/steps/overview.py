@@ -1,0 +1,47 @@
+"""Parts of results that many steps share."""
+
+from collections.abc import Iterable, Mapping
+
+from phenomine.data.dataset import Dataset
+from phenomine.data.figures import Figure, Heatmap
+from phenomine.data.result import Result, Table
+from phenomine.data.wording import counted, plural
+
+
+def dataset_result(
+    data: Dataset,
+    headline: str,
+    notes: Iterable[str] = (),
+    tables: Mapping[str, Table] | None = None,
+    figures: Mapping[str, Figure] | None = None,
+) -> Result:
+    """The result of a step that gives a dataset: its own tables and figures, then the data's."""
+    axes = {plural(axis.noun): Table.of(axis, annotations=True) for axis in (data.observations, data.features)}
+    tables = dict(tables or {})
+    return Result(
+        headline,
+        f"{len(data.features):,} × {len(data.observations):,}",
+        tuple(notes),
+        tables | {name: table for name, table in axes.items() if name not in tables},
+        {**(figures or {}), "values": Heatmap("Values", data)},
+        data,
+    )
+
+
+def standardises(scale: bool | None, data: Dataset) -> bool:
+    return data.scale == "mixed" if scale is None else scale
+
+
+def preparation_notes(scale: bool | None, data: Dataset, *, fills: bool = True) -> list[str]:
+    notes = []
+    if standardises(scale, data):
+        notes.append(f"Each {data.features.noun} was standardised, so that none outweighs the others by its unit.")
+    if fills and (missing := data.missing_count()):
+        notes.append(f"{counted(missing, 'missing value')} took the mean of their {data.features.noun}.")
+    return notes
+
+
+def too_few(data: Dataset, least: int = 2) -> str | None:
+    if len(data.observations) >= least:
+        return None
+    return f"This needs at least {counted(least, data.observations.noun)}, but the data have {data.observations}."

@@ -1,0 +1,113 @@
+"""How a step's parameters are declared, and what is said when one is wrong."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import BeforeValidator, Field, ValidationError
+from pydantic.fields import FieldInfo
+
+from phenomine.data.wording import listed, offer
+from phenomine_algorithms.errors import InputError
+
+Editor = Literal[
+    "typed",  # follows from the annotation: a choice, a switch or a number
+    "file",
+    "folder",
+    "column",  # of the observations' table
+    "count-or-column",
+    "groups",  # values to keep, by column
+    "channel",
+    "counts",  # whole numbers and ranges
+    "ids",
+    "step",  # another step's id, which this one then depends on
+    "none",  # set by the window, not typed
+]
+_MOST_COUNTS = 200
+
+
+@dataclass(frozen=True)
+class Shown:
+    """How the form shows a parameter. In titles and help, {sample} and {gene} become the data's own nouns."""
+
+    editor: Editor = "typed"
+    advanced: bool = False
+    unit: str = ""
+    when: tuple[str, object] | None = None  # only while that other parameter has this value
+    unset: str = "automatic"  # what None is called
+
+
+def shown(field: FieldInfo) -> Shown:
+    return next((item for item in field.metadata if isinstance(item, Shown)), Shown())
+
+
+def choices(field: FieldInfo) -> tuple[str, ...]:
+    return get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+
+
+def bound(field: FieldInfo, name: Literal["ge", "le"]) -> float | None:
+    return next((getattr(item, name) for item in field.metadata if hasattr(item, name)), None)
+
+
+def with_nouns(text: str, sample: str = "sample", gene: str = "gene") -> str:
+    return text.format(sample=sample, gene=gene, Sample=sample.capitalize(), Gene=gene.capitalize())
+
+
+def _parse_counts(value: Any) -> Any:
+    """5, [1, 3] or "1-20, 25" as a sorted list."""
+    if isinstance(value, str):
+        numbers: list[int] = []
+        for part in re.split(r"[,;\s]+", re.sub(r"\s*(-|–|\.\.|:|to)\s*", "-", value.strip(" ,[]"))):
+            if not (match := re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", part)):
+                raise ValueError("should be whole numbers or ranges, such as 5 or 1-20")
+            numbers += range(int(match[1]), int(match[2] or match[1]) + 1)[: _MOST_COUNTS + 1]
+        value = numbers
+    values = list(value) if hasattr(value, "__iter__") else [value]
+    return sorted(set(values)) if all(isinstance(each, int) for each in values) else values
+
+
+def format_counts(values: tuple[int, ...]) -> str:
+    unbroken = len(values) > 2 and values == tuple(range(values[0], values[-1] + 1))
+    return f"{values[0]}-{values[-1]}" if unbroken else ", ".join(map(str, values))
+
+
+def _as_texts(value: Any) -> Any:
+    """One value or many as text, since a recipe may write 53 or true where the sheet has "53" or "TRUE"."""
+    values = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else value
+    return values if isinstance(values, Mapping) else [str(each) for each in values]
+
+
+Counts = Annotated[
+    tuple[Annotated[int, Field(ge=1)], ...],
+    Field(min_length=1, max_length=_MOST_COUNTS),
+    BeforeValidator(_parse_counts),
+    Shown("counts"),
+]
+Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Scaling = Annotated[
+    bool | None,
+    Field(
+        title="Standardise",
+        description="Give every {gene} the same spread first. By default cell measurements are standardised, "
+        "since their units differ, and genes are not.",
+    ),
+    Shown(advanced=True),
+]
+
+
+def explain(error: ValidationError, fields: Mapping[str, FieldInfo]) -> InputError:
+    """The first thing wrong with some parameters, in plain words. A misspelled name explains a missing one."""
+    problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    name = str(problem["loc"][0])
+    if problem["type"] == "extra_forbidden":
+        return InputError(f'There is no parameter "{name}". {offer(name, fields)}')
+    if problem["type"] == "missing":
+        return InputError(f'"{name}" is needed. {with_nouns(fields[name].description or "")}', field=name)
+    if options := choices(fields[name]):
+        reason = "should be " + listed(options, 20).replace(" and ", " or ")
+    else:
+        reason = re.sub(r"^(Value error,|Input|Tuple|Value) | after validation.*|, unable to.*", "", problem["msg"])
+    return InputError(f'"{name}" {reason}, not {str(problem["input"])[:60]!r}.', field=name)

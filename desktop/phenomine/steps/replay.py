@@ -1,0 +1,70 @@
+"""Repeating the steps above a classifier on each training fold, so that held-out rows teach them nothing."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from phenomine.data.dataset import Dataset
+from phenomine.steps.step import Context, Remediable, Stage, Transform
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import Progress
+
+
+class Replay:
+    """The chain from the last data that nothing had learned from, down to `data`.
+
+    `rows` are the positions in `data` that get cross-validated; `split` counts within them.
+    """
+
+    def __init__(self, data: Dataset, rows: Ints, group: str | None, context: Context) -> None:
+        self._context = context
+        stages = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
+        self._chain: list[tuple[Stage, Transform]] = []
+        self.caveats: list[str] = []
+        base = data
+        for above, stage in zip(stages, stages[1:], strict=False):
+            if not isinstance(stage.step, Transform) or stage.step.replay_obstacle():
+                raise Remediable(
+                    f'An error measured here would be too low: "{stage.name}" {stage.step.replay_obstacle()}. '
+                    f'Classify "{above.name}" instead, after a gene filter if you like.',
+                    f'Classify "{above.name}" instead',
+                    input=above.id,
+                )
+            if (caveat := stage.step.caveat()) and caveat not in self.caveats:
+                self.caveats.append(caveat)
+            if stage.step.learns and not self._chain and isinstance(above.data, Dataset):
+                base = above.data
+            if stage.step.learns or self._chain:
+                self._chain.append((stage, stage.step))
+        self._base = base
+        self._base_units = base.replicate_units(group)
+        self._rows = base.observations.keys.get_indexer(data.observations.keys[rows])
+
+    @property
+    def refitted(self) -> list[str]:
+        """The names of the steps that learn."""
+        return [stage.name for stage, step in self._chain if step.learns]
+
+    @property
+    def units(self) -> Ints:
+        """The replicate unit of each row."""
+        return self._base_units[self._rows]
+
+    def split(self, train: Ints, test: Ints, progress: Progress) -> tuple[Floats, Floats]:
+        """The values of both sets of rows after a chain that saw no unit outside `train` that is cross-validated.
+
+        Rows that never reach the classifier, being unlabelled or deselected, teach the chain as they did at first.
+        """
+        hidden = np.isin(self._base_units, np.delete(self.units, train))
+        seen = self._base.take_observations(np.flatnonzero(~hidden))
+        unseen = self._base.take_observations(self._rows[test])
+        for (stage, step), part in progress.split(self._chain):
+            try:
+                seen = step.training_rows(seen)
+                fit = step.fit(seen, replace(self._context, progress=part)) if step.learns else stage.result.fit
+                seen, unseen = step.apply(fit, seen), step.apply(fit, unseen)
+            except InputError as error:
+                raise InputError(f'"{stage.name}" failed when repeated on a training fold: {error}') from error
+        wanted = self._base.observations.keys[self._rows[train]]
+        return seen.values[seen.observations.keys.get_indexer(wanted)], unseen.values

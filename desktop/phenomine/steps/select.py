@@ -1,0 +1,108 @@
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from phenomine.data.axis import Axis
+from phenomine.data.dataset import Dataset
+from phenomine.data.result import Fit, Result
+from phenomine.data.wording import counted, listed, match_name, offer, plural
+from phenomine.steps.overview import dataset_result
+from phenomine.steps.parameters import Shown, Texts
+from phenomine.steps.step import Context, Transform
+from phenomine_algorithms.arrays import Bools
+from phenomine_algorithms.errors import InputError
+
+
+class Select(Transform):
+    """Keeps the samples in some groups, or the samples and genes that you list.
+
+    Tick the groups to keep. A sample must be in a ticked group of every column that has ticks. To keep what you
+    picked in a plot or table instead, use Edit > New dataset from selection.
+    """
+
+    use = "select"
+    title = "Select samples"
+    category = "Prepare"
+    keywords = "subset keep choose groups list"
+    learns = False
+
+    samples: Annotated[dict[str, Texts], Shown("groups")] = Field(
+        {}, title="Groups to keep", description="The values to keep, for one or more columns of the {sample} table."
+    )
+    sample_ids: Annotated[Texts, Shown("ids", advanced=True)] = Field(
+        (), title="{Sample} ids", description="Keep only these {sample}s."
+    )
+    gene_ids: Annotated[Texts, Shown("ids", advanced=True)] = Field(
+        (), title="{Gene} ids", description="Keep only these {gene}s: a list from a paper, for example."
+    )
+    picked: Annotated[bool, Shown("none")] = Field(
+        False,
+        title="Picked by hand",
+        description="Whether the ids were picked while looking at these data. Such genes cannot be cross-validated.",
+    )
+
+    def caption(self) -> str:
+        if self.picked:
+            return "Selection"
+        return "; ".join(", ".join(values) for values in self.samples.values()) or self.title
+
+    def replay_obstacle(self) -> str | None:
+        by_hand = self.picked and self.gene_ids
+        return "was picked by hand while all the data were in view, which no fold can repeat" if by_hand else None
+
+    def caveat(self) -> str | None:
+        if self.gene_ids:
+            return "The listed genes are taken as outside knowledge. If they came from these data, the error is too low."
+        return "The estimate holds only for samples like the listed ones." if self.sample_ids else None
+
+    def run(self, data: Dataset, context: Context) -> Result:
+        for name, wanted in self.samples.items():
+            groups = data.observations.groups(name, "samples")[1]
+            if not wanted:
+                raise InputError(f'No value is given for the column "{name}".', field="samples")
+            for value in wanted:
+                if match_name(value, groups) is None:
+                    raise InputError(f'Column "{name}" has no value "{value}". {offer(value, groups)}', field="samples")
+        return super().run(data, context)
+
+    def training_rows(self, data: Dataset) -> Dataset:
+        axis = data.observations
+        keep = self._listed(axis, self.sample_ids)
+        for name, wanted in self.samples.items():
+            codes, groups = axis.groups(name, "samples")
+            matches = {match_name(value, groups) for value in wanted}
+            keep &= np.isin(codes, [code for code, group in enumerate(groups) if group in matches])
+        if not keep.any():
+            field = "sample_ids" if self.sample_ids else "samples"
+            raise InputError(f"No {axis.noun} meets all of these conditions.", field=field)
+        return data if keep.all() else data.take_observations(np.flatnonzero(keep))
+
+    def fit(self, data: Dataset, context: Context) -> Fit:
+        return {}
+
+    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+        keep = self._listed(data.features, self.gene_ids)
+        if not keep.any():
+            noun, examples = plural(data.features.noun), listed(data.features.ids[:3])
+            raise InputError(f"None of the listed {noun} is in the data, which has {examples}.", field="gene_ids")
+        return data if keep.all() else data.take_features(np.flatnonzero(keep))
+
+    def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
+        kept = f"{len(after.observations):,} of {before.observations}"
+        if self.gene_ids:
+            kept += f" and {len(after.features):,} of {before.features}"
+        notes = []
+        for axis, ids in ((before.observations, self.sample_ids), (before.features, self.gene_ids)):
+            known = {*axis.keys.str.lower(), *axis.ids.str.lower()} if ids else set()
+            if absent := [item for item in ids if item.lower() not in known]:
+                notes.append(f"Not in the data: {counted(len(absent), axis.noun)} ({listed(absent)}).")
+        return dataset_result(after, f"Kept {kept}.", notes)
+
+    def _listed(self, axis: Axis, ids: tuple[str, ...]) -> Bools:
+        if not ids:
+            return np.ones(len(axis), dtype=bool)
+        if self.picked:
+            return axis.keys.isin(ids)
+        inexact = [item.lower() for item in set(ids).difference(axis.ids.tolist())]
+        return axis.ids.isin(ids) | axis.ids.str.lower().isin(inexact)

@@ -1,0 +1,158 @@
+"""What every step is: typed parameters, and a way to run."""
+
+from __future__ import annotations
+
+import inspect
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from phenomine.data.dataset import Dataset
+from phenomine.data.labels import Labelling
+from phenomine.data.result import Data, Fit, Result
+from phenomine.steps.parameters import choices, explain, shown
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
+
+
+class Step(BaseModel):
+    """A step's fields give its form, its checks, its recipe keys, its Python call and its page in the manual.
+
+    Its docstring is its help: what it does, then when to use it and how to read the result.
+    """
+
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)
+
+    use: ClassVar[str]  # its name in recipes and saved sessions, which never changes
+    title: ClassVar[str]
+    category: ClassVar[str]
+    takes: ClassVar[type | None] = Dataset
+    gives: ClassVar[type | None] = Dataset
+    is_analysis: ClassVar[bool] = False  # an analysis is a later step's input only when that step names it
+    keywords: ClassVar[str] = ""
+    in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
+
+    @classmethod
+    def create(cls, parameters: Mapping[str, Any], folder: Path | None = None) -> Self:
+        """From parameters as a user gave them. Relative paths start at `folder`, or else the current one."""
+        tidy = dict(parameters)
+        for name, value in parameters.items():
+            if name in cls.model_fields and isinstance(value, str | Path):
+                if choices(cls.model_fields[name]):
+                    tidy[name] = str(value).strip().lower()
+                elif shown(cls.model_fields[name]).editor in ("file", "folder"):
+                    tidy[name] = ((folder or Path()) / Path(value).expanduser()).resolve()
+        try:
+            return cls(**tidy)
+        except ValidationError as error:
+            raise explain(error, cls.model_fields) from None
+
+    @classmethod
+    def help(cls) -> list[str]:
+        """Paragraphs, of which the first says what the step does."""
+        return [" ".join(paragraph.split()) for paragraph in inspect.cleandoc(cls.__doc__ or "").split("\n\n")]
+
+    @classmethod
+    def suggest(cls, data: Any) -> dict[str, Any]:
+        """Parameters to start a form with, where the data point to them."""
+        return {}
+
+    @classmethod
+    def unsuited(cls, data: Any) -> str | None:
+        """Why no parameters could make the step work on data of the kind that it takes."""
+        return None
+
+    def caption(self) -> str:
+        """Its name in the browser."""
+        return self.title
+
+    def references(self) -> list[str]:
+        """The steps that it depends on besides its input."""
+        return [getattr(self, name) for name, info in type(self).model_fields.items() if shown(info).editor == "step"]
+
+    def reads_labels(self) -> bool:
+        return False
+
+    def replay_obstacle(self) -> str | None:
+        """Why its output cannot be made for unseen, unlabelled observations; None if it can."""
+        return "cannot be applied to observations that it has not seen"
+
+    @abstractmethod
+    def run(self, data: Any, context: Context) -> Result: ...
+
+
+class Transform(Step):
+    """A step that can be replayed: it learns in `fit` from some observations, and `apply` treats any alike."""
+
+    learns: ClassVar[bool] = True  # if not, its fit does not depend on the values, and is not repeated in each fold
+
+    def replay_obstacle(self) -> str | None:
+        return None
+
+    def caveat(self) -> str | None:
+        """What an error estimate made below this step cannot account for."""
+        return None
+
+    def training_rows(self, data: Dataset) -> Dataset:
+        """The observations that pass through. Unseen ones always do."""
+        return data
+
+    @abstractmethod
+    def fit(self, data: Dataset, context: Context) -> Fit: ...
+
+    @abstractmethod
+    def apply(self, fit: Fit, data: Dataset) -> Dataset: ...
+
+    @abstractmethod
+    def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result: ...
+
+    def run(self, data: Dataset, context: Context) -> Result:
+        rows = self.training_rows(data)
+        fit = self.fit(rows, context)
+        after = self.apply(fit, rows)
+        return replace(self.describe(fit, data, after), data=after, fit=fit)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A step that has run, as the steps below it see it."""
+
+    id: str
+    name: str
+    step: Step
+    result: Result
+
+    @property
+    def data(self) -> Data | None:
+        return self.result.data
+
+
+@dataclass(frozen=True)
+class Context:
+    progress: Progress = SILENT
+    lineage: tuple[Stage, ...] = ()  # from the step that read the data down to the input
+    referenced: Mapping[str, Step] = field(default_factory=dict)  # by id, for this step and its lineage
+    labelling: Labelling = field(default_factory=Labelling)
+
+
+class Remediable(InputError):
+    """A refusal with a way out, which the window offers as a button: other parameters, or another input."""
+
+    def __init__(self, message: str, remedy: str, *, input: str | None = None, **changes: Any) -> None:
+        super().__init__(message)
+        self.remedy, self.input, self.changes = remedy, input, changes
+
+
+@contextmanager
+def blaming(parameter: str) -> Iterator[None]:
+    """Attribute any error within to a parameter, unless it already names one."""
+    try:
+        yield
+    except InputError as error:
+        error.field = error.field or parameter
+        raise
