@@ -11,7 +11,7 @@ Ints = NDArray[np.integer[Any]]
 Bools = NDArray[np.bool_]
 
 
-def blocks(length: int, width: int, budget: int = 2_000_000) -> list[slice]:
+def blocks(length: int, width: int, *, budget: int = 2_000_000) -> list[slice]:
     """Cut `length` rows of `width` elements into slices of about `budget` elements."""
     size = max(1, budget // max(1, width))
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

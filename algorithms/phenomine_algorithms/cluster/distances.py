@@ -41,7 +41,7 @@ def distance_matrix(rows: Floats, metric: Metric, progress: Progress = SILENT) -
     matrix = np.empty((count, count))
     # Tiles stay in the cache while they are mirrored, and each takes well under the time allowed for Cancel.
     side = int(np.clip(np.sqrt((2e7 if metric == "manhattan" else 1e9) / rows.shape[1]), 8, 512))
-    bands = blocks(count, 1, side)
+    bands = blocks(count, 1, budget=side)
     for first, second in progress.each([(a, b) for i, a in enumerate(bands) for b in bands[i:]]):
         tile = between(first, second)
         matrix[first, second] = tile
@@ -58,7 +58,7 @@ def _ranks(rows: Floats) -> Floats:
     """Mean ranks within each row; missing values stay missing."""
     ranks = np.empty(rows.shape)
     positions = np.arange(rows.shape[1])
-    for band in blocks(*rows.shape, 250_000):
+    for band in blocks(*rows.shape, budget=250_000):
         order = np.argsort(rows[band], axis=1)
         ordered = np.take_along_axis(rows[band], order, axis=1)
         opens = np.ones(ordered.shape, dtype=bool)

@@ -29,7 +29,7 @@ def profile_linkage(profiles: Floats, progress: Progress = SILENT) -> Tree:
             lost = lost[np.argpartition(-best[lost], quota)[:quota]]
         done = 1 - (alive / count) ** 2
         searching = progress.part(0, 0.3) if alive == count else progress.part(0.3 + 0.7 * done, 0.3 + 0.7 * done)
-        for band in searching.each(blocks(len(lost), alive, 4_000_000)):
+        for band in searching.each(blocks(len(lost), alive, budget=4_000_000)):
             nearest[lost[band]], best[lost[band]] = _search(lost[band], profiles[:alive], rough[:alive])
 
         kept, gone, correlation = _mutual_pairs(nearest, best)

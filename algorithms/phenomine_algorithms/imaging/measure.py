@@ -32,7 +32,7 @@ class Regions:
         return cls(rows[order], columns[order], owner[order], area, np.cumsum(area) - area)
 
     def total(self, values: Array) -> Floats:
-        return np.bincount(self.owner, values, len(self.area))
+        return np.bincount(self.owner, values, len(self.area)).astype(float)
 
     def mean(self, values: Array) -> Floats:
         return self.total(values) / self.area
@@ -56,7 +56,7 @@ def measure_nuclei(labels: Ints, channels: Mapping[str, Array]) -> dict[str, Flo
     ring_owner = np.where(labels == 0, ndimage.maximum_filter(labels, size=2 * _RING_WIDTH + 1), 0)
     ring = np.nonzero(ring_owner)
     for name, image in channels.items():
-        found = _brightness(regions, image, sides.any(axis=0))
+        found = _brightness(regions, image, np.logical_or.reduce(sides))
         found["around"] = _ring_mean(ring_owner[ring], image[ring], fallback=found["edge"])
         measurements |= {f"{name}_{measure}": values for measure, values in found.items()}
     return measurements

@@ -10,7 +10,7 @@ from phenomine_algorithms.arrays import Floats, blocks
 def moments(values: Floats) -> tuple[Floats, Floats]:
     """Each column's mean and sample variance over its measured values; 0 where there are too few."""
     means, variances = np.zeros(values.shape[1]), np.zeros(values.shape[1])
-    for columns in blocks(values.shape[1], len(values), 250_000):
+    for columns in blocks(values.shape[1], len(values), budget=250_000):
         block = values[:, columns]
         counts: Floats | int = len(block)
         totals = block.sum(axis=0)

@@ -40,7 +40,7 @@ def pca(centred: Floats, components: int, progress: Progress = SILENT) -> Princi
 
 def _cross_products(rows: Floats, progress: Progress) -> Floats:
     products = np.zeros((len(rows), len(rows)))
-    for columns in progress.each(blocks(rows.shape[1], len(rows) ** 2, 5_000_000_000)):
+    for columns in progress.each(blocks(rows.shape[1], len(rows) ** 2, budget=5_000_000_000)):
         products += rows[:, columns] @ rows[:, columns].T
     return products
 

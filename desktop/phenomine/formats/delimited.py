@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -19,7 +20,7 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 _DELIMITERS = "\t;,| "
-_NOTHING = " \t;,|\"\n\xa0"
+_NOTHING = ' \t;,|"\n\xa0'
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class _Dialect:
     def rows(self, text: bytes, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
         """The rows that are not empty, each with the number of its last line. Slow, so not for whole matrices."""
         lines = (line.decode() for line in BytesIO(text))
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True)
         try:
             for cells in reader:

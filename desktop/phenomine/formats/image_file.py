@@ -6,6 +6,7 @@ import math
 import warnings
 from io import BytesIO
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -42,7 +43,7 @@ def read_planes(path: Path) -> tuple[dict[str, Array], str]:
 def read_field(images: ImageSet, field: int, channels: tuple[str, ...] | None = None) -> dict[str, Array]:
     """A field's pixels by channel, provided its files are the ones that were first read."""
     files: dict[str, list[Array]] = {}
-    pixels = {}
+    pixels: dict[str, Any] = {}
     for channel, plane in zip(images.channels, images.planes[field], strict=True):
         if channels is not None and channel not in channels:
             continue

@@ -17,7 +17,7 @@ _STAINS = (
 )
 # The first pattern that sorts the files into complete fields is used. The whole match is cut from the field's name.
 _CHANNEL_PATTERNS = (
-    rf"(?i)(?<![a-z])(?P<channel>(?:channel|ch)[ _]?\d{{1,2}})(?!\d)",
+    r"(?i)(?<![a-z])(?P<channel>(?:channel|ch)[ _]?\d{1,2})(?!\d)",
     rf"(?<![A-Za-z])(?P<channel>w\d){_GUID}[^_./]*",
     rf"(?i){_START}(?P<channel>{_STAINS}){_END}",
     rf"(?:(?<=f\d\d)|{_START})(?P<channel>[cd]\d){_END}",
@@ -66,7 +66,11 @@ def _by_pattern(stems: dict[str, str], pattern: re.Pattern[str]) -> NamedFields 
         return None
     complete = sum(len(channels) for files in fields.values() if files.keys() == set(channels))
     enough = len(stems) if len(channels) == 1 else len(stems) / 2
-    return NamedFields(channels, {name: fields[name] for name in natural_sort(list(fields))}) if complete >= enough else None
+    return (
+        NamedFields(channels, {name: fields[name] for name in natural_sort(list(fields))})
+        if complete >= enough
+        else None
+    )
 
 
 def dna_channel(channels: Sequence[str]) -> str | None:

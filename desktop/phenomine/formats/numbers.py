@@ -38,7 +38,7 @@ def parse_numbers(
     rows = len(columns[0])
     values = np.empty((len(columns), rows))
     comma = _has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
-    for band in progress.each(blocks(len(columns), rows, 1_000_000)):
+    for band in progress.each(blocks(len(columns), rows, budget=1_000_000)):
         cells = _end_to_end(columns[band])
 
         def refuse(bad: int, reason: str, band: slice = band, cells: pa.ChunkedArray = cells) -> InputError:

@@ -68,7 +68,7 @@ def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
         by_id.setdefault(item, []).append(row)
     for item in by_id.keys() - set(wanted):
         by_loose_id.setdefault(_loosely(item), []).extend(by_id[item])
-    rows, claimed = np.full(len(wanted), -1), {}
+    rows, claimed = np.full(len(wanted), -1), dict[int, str]()
     for position, item in enumerate(wanted):
         found = by_id.get(item) or by_loose_id.get(loose[position], [])
         if len(found) > 1:

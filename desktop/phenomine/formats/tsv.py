@@ -28,7 +28,7 @@ def write_matrix(data: Dataset, path: Path) -> None:
 def table_text(frame: pd.DataFrame) -> Iterator[bytes]:
     """The header and the rows, in pieces. Missing values are empty."""
     yield ("\t".join(_as_text(pd.Series(frame.columns, dtype="str")).to_pylist()) + "\n").encode()
-    for rows in blocks(*frame.shape, 500_000):
+    for rows in blocks(*frame.shape, budget=500_000):
         columns = [_as_text(column) for _, column in frame.iloc[rows].items()]
         yield "".join(f"{line}\n" for line in pc.binary_join_element_wise(*columns, "\t").to_pylist()).encode()
 

@@ -45,7 +45,9 @@ class Job:
             except MemoryError as error:
                 raise InputError("There is not enough memory for this. Filter the data first.") from error
             seconds = time.perf_counter() - started
-            node = replace(node, result=uuid.uuid4().hex, basis=self._graph.basis(node), brief=result.brief, seconds=seconds)
+            node = replace(
+                node, result=uuid.uuid4().hex, basis=self._graph.basis(node), brief=result.brief, seconds=seconds
+            )
             self._results.secure(node.result, result, part.part(0.95, 1, "storing the result"))
             self._graph = self._graph.with_node(node)
             self.finished.append((node, result))

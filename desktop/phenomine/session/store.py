@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import shutil
 import uuid
 from collections.abc import Mapping
@@ -25,8 +26,9 @@ LARGE_PAGE = 2**16
 STATUS: Address = ("working", "status")
 
 
-def working_root() -> Path:
-    return platformdirs.user_data_path("Phenomine", appauthor=False) / "working"
+def data_folder() -> Path:
+    """Where Phenomine keeps working copies and settings for this user."""
+    return Path(os.environ.get("PHENOMINE_DATA_DIR") or platformdirs.user_data_path("Phenomine", appauthor=False))
 
 
 class Store:
@@ -55,7 +57,7 @@ class Store:
 
     @classmethod
     def durable(cls) -> Store:
-        folder = working_root() / uuid.uuid4().hex
+        folder = data_folder() / "working" / uuid.uuid4().hex
         with reported("create", folder):
             folder.mkdir(parents=True)
         return cls(folder)
@@ -100,7 +102,7 @@ class UnsavedWork:
 def unsaved_work() -> list[UnsavedWork]:
     """What windows that are no longer running left unsaved, newest first. Their other leftovers are removed."""
     found = []
-    for edits in working_root().glob("*/edits.sqlite"):
+    for edits in data_folder().glob("working/*/edits.sqlite"):
         try:
             when = datetime.fromtimestamp(edits.stat().st_mtime)
             store = Store(edits.parent)

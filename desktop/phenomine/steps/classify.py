@@ -150,13 +150,19 @@ class Classify(Step):
             values = same_distances(values)
 
         def predict(train: Ints, test: Ints, part: Progress) -> Ints:
-            seen, unseen = replay.split(train, test, part.part(0, 0.8)) if replay.refitted else (values[train], values[test])
+            seen, unseen = (
+                replay.split(train, test, part.part(0, 0.8)) if replay.refitted else (values[train], values[test])
+            )
             return self._predict(data, seen, target.classes[train], unseen, ks, part.part(0.8, 1))
 
         nested = self.nested and len(ks) > 1
-        return cross_validate(predict, target.classes, replay.units, folds, nested=nested, seed=self.seed, progress=progress)
+        return cross_validate(
+            predict, target.classes, replay.units, folds, nested=nested, seed=self.seed, progress=progress
+        )
 
-    def _assessment(self, target: _Target, replay: Replay, folds: Ints, ks: list[int], outcome: CrossValidation) -> Result:
+    def _assessment(
+        self, target: _Target, replay: Replay, folds: Ints, ks: list[int], outcome: CrossValidation
+    ) -> Result:
         count, k = len(target.rows), ks[outcome.best]
         wrong = int((outcome.predicted != target.classes).sum())
         baseline = 1 - np.bincount(target.classes).max() / count
@@ -167,7 +173,9 @@ class Classify(Step):
             "curve": Table(pd.DataFrame({"k": ks, "error": outcome.errors, "standard_error": outcome.standard_errors})),
             "predictions": Table.of(target.labelled, predictions | {"fold": folds + 1}),
             "confusion": Table(
-                pd.DataFrame(confusion, pd.Index(target.names, name="true"), [f"called {n}" for n in target.names]).reset_index()
+                pd.DataFrame(
+                    confusion, pd.Index(target.names, name="true"), [f"called {n}" for n in target.names]
+                ).reset_index()
             ),
             "summary": Table.summary(
                 cv_error=wrong / count, errors=wrong, tested=count, baseline_error=baseline, k=k, folds=folds.max() + 1
@@ -182,7 +190,9 @@ class Classify(Step):
         )
         notes = [f"Repeated in each fold: {listed(replay.refitted)}."] if replay.refitted else []
         if len(ks) > 1 and self.nested:
-            notes.append(f"k was chosen within each fold, so this is not the curve's lowest point. The model uses k = {k}.")
+            notes.append(
+                f"k was chosen within each fold, so this is not the curve's lowest point. The model uses k = {k}."
+            )
         elif len(ks) > 1:
             notes.append(f"This is the error of the best k ({k}), so it is lower than new data will give.")
         if untested := [n for i, n in enumerate(target.names) if len(set(folds[target.classes == i])) == 1]:

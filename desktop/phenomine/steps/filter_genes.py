@@ -66,7 +66,9 @@ class FilterGenes(Transform):
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         kept = np.where(before.features.keys.isin(fit["kept"]), "kept", "left out")
-        genes = before.features.annotated({"filter": kept}, {"filter": {"kept": GROUP_COLORS[0], "left out": MISSING_COLOR}})
+        genes = before.features.annotated(
+            {"filter": kept}, {"filter": {"kept": GROUP_COLORS[0], "left out": MISSING_COLOR}}
+        )
         score = "variance" if self.by == "variance" else "F"
         ranking = Table.of(genes, {"mean": moments(before.values)[0], score: fit["scores"]}, annotations=True)
         titles = {"mean": "Mean value", "variance": "Variance", "F": f"F statistic between groups of {self.group}"}
@@ -75,7 +77,9 @@ class FilterGenes(Transform):
         headline = f"Kept the {len(after.features):,} of {before.features} that {reason}."
         notes = []
         if self.by == "differential":
-            notes.append(f"These {plural(genes.noun)} separate the groups by design. Cross-validate to see if it holds.")
+            notes.append(
+                f"These {plural(genes.noun)} separate the groups by design. Cross-validate to see if it holds."
+            )
         return dataset_result(after, headline, notes, {"ranking": ranking}, {"ranking": figure})
 
     def _groups(self, data: Dataset) -> tuple[Any, list[str]]:

@@ -70,7 +70,9 @@ class LabelCells(Transform):
             else:
                 stray += labels
         if not classes:
-            advice = "Check its image names and positions." if self.path else "Make two classes, and click some of each."
+            advice = (
+                "Check its image names and positions." if self.path else "Make two classes, and click some of each."
+            )
             raise InputError(f"No cell has a label. {advice}", field="path" if self.path else None)
         return {
             "cells": pd.Index(list(classes), dtype="str"),

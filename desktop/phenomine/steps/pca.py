@@ -70,7 +70,9 @@ class Pca(Transform):
             "variance": Curve(
                 "Variance", "variance", "component", "fraction", "Component", "Variance", bars=True, percent=True
             ),
-            "loadings": Scatter("Loadings", "loadings", x, y, before.features, None, {n: f"Weight in {n}" for n in names}),
+            "loadings": Scatter(
+                "Loadings", "loadings", x, y, before.features, None, {n: f"Weight in {n}" for n in names}
+            ),
         }
         notes = preparation_notes(self.scale, before)
         if len(names) < self.components:

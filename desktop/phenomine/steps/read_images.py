@@ -48,7 +48,10 @@ class ReadImages(Step):
     def run(self, data: None, context: Context) -> Result:
         with blaming("path"):
             survey = survey_folder(
-                self.path, recognise=self.channels_from_names, keep_going=self.skip_unreadable, progress=context.progress
+                self.path,
+                recognise=self.channels_from_names,
+                keep_going=self.skip_unreadable,
+                progress=context.progress,
             )
         images = survey.images
         if images is None and self.skip_unreadable:
@@ -57,8 +60,8 @@ class ReadImages(Step):
             message = f"{survey.problems[0]} Replace it, or set skip_unreadable to go on without it."
             raise Remediable(message, "Leave out such images", skip_unreadable=True)
         if len(survey.blank) == len(images.fields):
-            files = listed(planes[0].file for planes in images.planes)
-            raise InputError(f"Every image is blank, with one value in all its pixels: {files}.", field="path")
+            blank = listed(planes[0].file for planes in images.planes)
+            raise InputError(f"Every image is blank, with one value in all its pixels: {blank}.", field="path")
         notes = [f"Left out: {problem}" for problem in survey.problems[:5]]
         if len(survey.problems) > 5:
             notes.append(f"In all, {counted(len(survey.problems), 'image')} were left out.")

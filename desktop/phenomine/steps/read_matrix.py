@@ -70,8 +70,7 @@ class ReadMatrix(Step):
         with blaming("path"):
             matrix = read_text_matrix(self.path, self.decimal, self.header, context.progress)
         notes = list(matrix.notes)
-        numbered = pd.Index(np.arange(1, matrix.values.shape[1] + 1)).astype("str") if matrix.row_ids is None else None
-        row_ids = numbered if matrix.row_ids is None else matrix.row_ids
+        row_ids = list(map(str, range(1, matrix.values.shape[1] + 1))) if matrix.row_ids is None else matrix.row_ids
         if self._has_samples_in_rows(matrix, sheet):
             values = np.ascontiguousarray(matrix.values.T)
             samples, genes = Axis.of("sample", row_ids, matrix.row_annotations), Axis.of("gene", matrix.column_ids)
@@ -83,9 +82,13 @@ class ReadMatrix(Step):
             with blaming("samples"):
                 samples = self._annotate(samples, sheet, notes)
         elif not samples.columns:
-            notes.append("There is no sample sheet. Edit this step to add one, and samples can be grouped and coloured.")
+            notes.append(
+                "There is no sample sheet. Edit this step to add one, and samples can be grouped and coloured."
+            )
         if self.letter_case == "merge":
-            samples = samples.annotated({name: merge_letter_case(samples.annotations[name]) for name in samples.columns})
+            samples = samples.annotated(
+                {name: merge_letter_case(samples.annotations[name]) for name in samples.columns}
+            )
         samples = replace(samples, case_matters=self.letter_case == "keep")
         replicate = (samples.column(self.replicate, "replicate"),) if self.replicate else ()
         dataset = Dataset(values, samples, genes, detect_scale(values), replicate)

@@ -1,6 +1,7 @@
 """Repeating the steps above a classifier on each training fold, so that held-out rows teach them nothing."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
@@ -23,7 +24,7 @@ class Replay:
         self._chain: list[tuple[Stage, Transform]] = []
         self.caveats: list[str] = []
         base = data
-        for above, stage in zip(stages, stages[1:], strict=False):
+        for above, stage in pairwise(stages):
             if not isinstance(stage.step, Transform) or stage.step.replay_obstacle():
                 raise Remediable(
                     f'An error measured here would be too low: "{stage.name}" {stage.step.replay_obstacle()}. '

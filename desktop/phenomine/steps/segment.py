@@ -56,7 +56,9 @@ class Segment(Step):
         channel = self._channel(data)
         masks, centres = [], []
         for field, progress in context.progress.split(range(len(data.fields)), "image"):
-            labels = segment_nuclei(read_field(data, field, (channel,))[channel], self.diameter, self.threshold, progress)
+            labels = segment_nuclei(
+                read_field(data, field, (channel,))[channel], self.diameter, self.threshold, progress
+            )
             masks.append(Mask.of(labels))
             centres.append(Regions.of(labels).centres())
         counts = np.array([mask.count for mask in masks])
@@ -69,7 +71,10 @@ class Segment(Step):
             f"Found {segmentation} in channel {channel} of {data.fields}.",
             str(segmentation),
             (f"No nuclei in {counted(len(empty), 'image')}, perhaps blank: {listed(empty)}.",) if empty else (),
-            {"images": Table.of(data.fields, {"nuclei": counts}, annotations=True), "cells": Table.of(cells, annotations=True)},
+            {
+                "images": Table.of(data.fields, {"nuclei": counts}, annotations=True),
+                "cells": Table.of(cells, annotations=True),
+            },
             {"outlines": Micrographs("Outlines", data, segmentation)},
             segmentation,
         )
@@ -78,10 +83,14 @@ class Segment(Step):
         if self.channel is None:
             if found := dna_channel(images.channels):
                 return found
-            raise InputError(f"Choose the channel that shows the nuclei: {listed(images.channels, 12)}.", field="channel")
+            raise InputError(
+                f"Choose the channel that shows the nuclei: {listed(images.channels, 12)}.", field="channel"
+            )
         if found := match_name(self.channel, images.channels):
             return found
-        raise InputError(f'There is no channel "{self.channel}". {offer(self.channel, images.channels)}', field="channel")
+        raise InputError(
+            f'There is no channel "{self.channel}". {offer(self.channel, images.channels)}', field="channel"
+        )
 
 
 def _cells(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:

@@ -53,7 +53,9 @@ class Select(Transform):
 
     def caveat(self) -> str | None:
         if self.gene_ids:
-            return "The listed genes are taken as outside knowledge. If they came from these data, the error is too low."
+            return (
+                "The listed genes are taken as outside knowledge. If they came from these data, the error is too low."
+            )
         return "The estimate holds only for samples like the listed ones." if self.sample_ids else None
 
     def run(self, data: Dataset, context: Context) -> Result:

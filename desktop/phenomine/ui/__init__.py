@@ -1,0 +1,7 @@
+"""The window. Nothing outside this package imports Qt."""
+
+import os
+
+# pyqtgraph and qtawesome would otherwise pick whichever Qt binding they find first.
+os.environ["PYQTGRAPH_QT_LIB"] = "PySide6"
+os.environ["QT_API"] = "pyside6"

@@ -1,0 +1,92 @@
+"""The tree of data and results."""
+
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+
+from phenomine.ui import theme
+from phenomine.ui.widgets import name_and_count_columns, tip
+from phenomine.ui.workbench import Workbench
+
+ICONS = {
+    "Open": "database-outline",
+    "Prepare": "filter-outline",
+    "Explore": "chart-scatter-plot",
+    "Predict": "target",
+    "Images": "microscope",
+}
+_ID = Qt.ItemDataRole.UserRole
+
+
+class Browser(QTreeWidget):
+    chosen = Signal(str)
+
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__()
+        name_and_count_columns(self)
+        self._workbench = workbench
+        self.rows: dict[str, QTreeWidgetItem] = {}
+        self._shown: object = None
+        self.setAccessibleName("Data and results")
+        self.setFrameShape(self.Shape.NoFrame)
+        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.itemSelectionChanged.connect(self._announce)
+        self.itemClicked.connect(self._announce)  # reopens the tab of the row that is already current
+        # Queued, since renaming rebuilds the rows while the editor is still closing.
+        self.model().dataChanged.connect(self._rename, Qt.ConnectionType.QueuedConnection)
+        workbench.steps_changed.connect(self._fill)
+
+    @property
+    def current(self) -> str | None:
+        id = next((item.data(0, _ID) for item in self.selectedItems()), None)
+        return id if id in self._workbench.session.graph else None
+
+    def mark(self, id: str | None) -> None:
+        """Make a node current without announcing it."""
+        with QSignalBlocker(self):
+            if id in self.rows:
+                self.setCurrentItem(self.rows[id])
+            else:
+                self.clearSelection()
+
+    def start_renaming(self) -> None:
+        if self.current:
+            self.editItem(self.rows[self.current], 0)
+
+    def _fill(self) -> None:
+        graph = self._workbench.session.graph
+        stale = graph.stale()
+        content = [(node.id, node.name, node.result, node.id in stale) for node in graph.values()]
+        if content == self._shown:
+            return
+        self._shown, current, scroll = content, self.current, self.verticalScrollBar().value()
+        folded = {id for id, item in self.rows.items() if item.childCount() and not item.isExpanded()}
+        with QSignalBlocker(self):
+            self.clear()
+            self.rows = {}
+            for node in graph.values():
+                outdated = node.id in stale
+                item = self.rows[node.id] = QTreeWidgetItem([node.name, "out of date" if outdated else node.brief])
+                item.setData(0, _ID, node.id)
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                item.setIcon(0, theme.icon("alert", "#e69f00") if outdated else theme.icon(ICONS[node.step.category]))
+                item.setToolTip(0, tip(f"{node.name}\n{node.step.title}, {node.seconds:.2g} s"))
+                item.setForeground(1, theme.ink(0.6))
+                item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+                (self.rows[node.input] if node.input else self.invisibleRootItem()).addChild(item)
+                item.setExpanded(node.id not in folded)
+        self.mark(current)
+        self.verticalScrollBar().setValue(scroll)
+
+    def _announce(self) -> None:
+        if self.current:
+            self.chosen.emit(self.current)
+
+    def _rename(self) -> None:
+        session = self._workbench.session
+        for id, item in list(self.rows.items()):
+            if id in session.graph and item.text(0) != session.graph[id].name:
+                self._shown = None
+                session.rename(id, item.text(0))
+                self._fill()
+                return

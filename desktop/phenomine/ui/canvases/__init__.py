@@ -1,0 +1,29 @@
+"""A canvas for each kind of figure."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from phenomine.data import figures
+from phenomine.data.result import Result
+from phenomine.ui.canvases.base import Canvas
+from phenomine.ui.canvases.curve import CurveCanvas
+from phenomine.ui.canvases.heatmap import HeatmapCanvas
+from phenomine.ui.canvases.micrographs import MicrographsCanvas
+from phenomine.ui.canvases.scatter import ScatterCanvas
+from phenomine.ui.workbench import Workbench
+
+
+def make_canvas(
+    figure: figures.Figure, result: Result, workbench: Workbench, node: str | None, state: Mapping[str, Any]
+) -> Canvas:
+    """`node` is the step whose result this is, and `state` what an earlier canvas of the figure gave."""
+    match figure:
+        case figures.Scatter():
+            return ScatterCanvas(figure, result.tables[figure.table].frame, workbench, node, state)
+        case figures.Curve():
+            return CurveCanvas(figure, result.tables[figure.table].frame, workbench, state)
+        case figures.Heatmap():
+            return HeatmapCanvas(figure, workbench, state)
+        case figures.Micrographs():
+            return MicrographsCanvas(figure, workbench, node, state)
+    raise TypeError(f"No canvas draws a {type(figure).__name__}")

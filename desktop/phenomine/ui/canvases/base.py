@@ -1,0 +1,157 @@
+"""What all canvases share: controls above a plot, hints, tooltips, and the same use of the mouse."""
+
+import html
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QHelpEvent, QImage, QPainter
+from PySide6.QtWidgets import QComboBox, QSizePolicy, QSlider, QToolBar, QToolTip, QWidget
+
+from phenomine.ui import theme
+from phenomine.ui.widgets import column, combo, label, named, row, tip
+from phenomine.ui.workbench import Workbench
+
+
+class Viewport(pg.ViewBox):
+    """The wheel zooms, the right or middle button pans, and the left one clicks and drags."""
+
+    clicked = Signal(object)  # pyqtgraph's event
+    dragged = Signal(object)
+
+    def __init__(self, *, left_pans: bool = False, **options: Any) -> None:
+        super().__init__(enableMenu=False, **options)
+        self._left_pans = left_pans
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.accept()
+        self.clicked.emit(event)
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        event.accept()
+        if event.button() == Qt.MouseButton.LeftButton and axis is None and not self._left_pans:
+            self.dragged.emit(event)
+        else:
+            shift = self.mapToView(event.lastPos()) - self.mapToView(event.pos())
+            self.translateBy(x=shift.x() if axis != 1 else None, y=shift.y() if axis != 0 else None)
+
+
+def adds(event: Any) -> bool:
+    """Whether a gesture adds to the selection instead of replacing it."""
+    return bool(event.modifiers() & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))
+
+
+class Canvas(QWidget):
+    def __init__(self, workbench: Workbench, state: Mapping[str, Any], viewport: Viewport, hint: str) -> None:
+        super().__init__()
+        self.workbench, self.box, self.saved = workbench, viewport, state
+        self.choices: dict[str, QComboBox] = {}
+        self._sliders: dict[str, QSlider] = {}
+        self.view = pg.GraphicsLayoutWidget()
+        self.view.ci.setContentsMargins(6, 6, 6, 2)
+        self.view.viewport().installEventFilter(self)
+        self.view.setMinimumSize(120, 120)
+        self.controls = QToolBar()
+        self.controls.setContentsMargins(4, 0, 4, 0)
+        self.controls.addAction(theme.icon("fit-to-screen-outline"), "Show all", lambda: self.zoom(None))
+        self.controls.setIconSize(self.controls.iconSize() * 0.75)
+        self.hint = label(hint, "muted", wrap=False)
+        self.hint.setIndent(8)
+        self.hint.setToolTip(tip(hint))
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.beside = row(column(self.controls, self.view, self.hint, spacing=1), spacing=0, on=self)
+        self.beside.setStretch(0, 1)
+        self.setFocusProxy(self.view)
+        self._zoom = state.get("zoom")  # to return to, once there is something to show
+        self._placed = False
+
+    def add_choice(
+        self, name: str, title: str, options: Iterable[tuple[str, Any]], default: Any, changed: Callable[[], object]
+    ) -> QComboBox:
+        """A drop-down list whose value is saved with the view."""
+        options = list(options)
+        saved = self.saved.get(name, default)
+        box = self.choices[name] = combo(options, saved if saved in [value for _, value in options] else default)
+        box.setMinimumContentsLength(min(16, max(len(text) for text, _ in options)) - 2)
+        box.setAccessibleName(title)
+        box.currentIndexChanged.connect(lambda: changed())
+        holder = QWidget()
+        row(label(title, "muted", wrap=False), box, spacing=4, on=holder).setContentsMargins(4, 0, 0, 0)
+        self.controls.addWidget(holder)
+        return box
+
+    def add_slider(self, name: str, span: tuple[int, int], default: int, changed: Callable[[], object]) -> QSlider:
+        slider = self._sliders[name] = named(QSlider(Qt.Orientation.Horizontal), name.capitalize())
+        slider.setRange(*span)
+        slider.setValue(self.saved.get(name, default))
+        slider.setFixedWidth(64)
+        slider.setToolTip(name.capitalize())
+        slider.valueChanged.connect(lambda: changed())
+        self.controls.addWidget(slider)
+        return slider
+
+    def chosen(self, name: str) -> Any:
+        return self.choices[name].currentData()
+
+    def state(self) -> dict[str, Any]:
+        zoom = tuple(tuple(map(float, span)) for span in self.box.targetRange()) if self._placed else self._zoom
+        sliders = {name: slider.value() for name, slider in self._sliders.items()}
+        return {**{name: self.chosen(name) for name in self.choices}, **sliders, "zoom": zoom}
+
+    def place_view(self) -> None:
+        """Show everything or, the first time, what was in view when the state was saved."""
+        if self._zoom and not self._placed:
+            self.box.setRange(xRange=self._zoom[0], yRange=self._zoom[1], padding=0)
+        else:
+            self.box.setRange(self.extent(), padding=0)
+        self._placed = True
+
+    def zoom(self, factor: float | None) -> None:
+        """Scale the view, or with None show everything."""
+        if factor is None:
+            self.box.setRange(self.extent(), padding=0)
+        else:
+            self.box.scaleBy((factor, factor))
+
+    def extent(self) -> QRectF:
+        raise NotImplementedError
+
+    def describe(self, point: QPointF) -> str:
+        """The tooltip for a point in the data's coordinates."""
+        return ""
+
+    def picture(self, scale: int = 2) -> QImage:
+        image = QImage(self.view.viewport().size() * scale, QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(scale)
+        with QPainter(image) as painter:
+            self.view.viewport().render(painter, self.view.viewport().rect().topLeft())
+        return image
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if isinstance(event, QHelpEvent):
+            point = self.view.mapToScene(event.pos())
+            text = self.describe(self.box.mapSceneToView(point)) if self.box.sceneBoundingRect().contains(point) else ""
+            QToolTip.showText(event.globalPos(), tip(text), self.view)
+            return True
+        return False
+
+
+def add_plot(canvas: Canvas) -> pg.PlotItem:
+    """Axes around a canvas's viewport."""
+    plot = canvas.view.addPlot(viewBox=canvas.box, enableMenu=False)
+    plot.hideButtons()
+    for side in ("left", "bottom"):
+        plot.getAxis(side).enableAutoSIPrefix(False)
+        plot.getAxis(side).setStyle(maxTickLevel=1, tickLength=4)
+    return plot
+
+
+def set_titles(plot: pg.PlotItem, x: str, y: str) -> None:
+    plot.setLabel("bottom", html.escape(x))
+    plot.setLabel("left", html.escape(y))
+
+
+def padded(left: float, right: float, bottom: float, top: float, share: float = 0.05) -> QRectF:
+    across, up = (right - left) * share or 0.5, (top - bottom) * share or 0.5
+    return QRectF(left - across, bottom - up, right - left + 2 * across, top - bottom + 2 * up)

@@ -1,0 +1,191 @@
+"""A heatmap that zooms from every gene to one value."""
+
+from collections.abc import Mapping
+from typing import Any, get_args
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsRectItem, QMenu
+
+from phenomine.data.figures import Heatmap
+from phenomine.data.palette import MISSING_COLOR
+from phenomine.ui import theme
+from phenomine.ui.canvases.base import Canvas, Viewport, adds
+from phenomine.ui.canvases.coloring import Key, Legend, colorable, coloring, gradient
+from phenomine.ui.canvases.heatmap_margins import Dendrogram, Marks, Names, TrackNames, Tracks
+from phenomine.ui.canvases.heatmap_values import HeatmapValues, Merging, Shading, Side
+from phenomine.ui.table_view import cell_text
+from phenomine.ui.widgets import tool_button, without_mnemonic
+from phenomine.ui.workbench import Workbench
+from phenomine_algorithms.arrays import Ints
+
+_SHADES = 255
+
+
+class _HeatmapViewport(Viewport):
+    def wheelEvent(self, event: Any, axis: int | None = None) -> None:
+        # Genes outnumber samples so greatly that zooming both at once would leave one column.
+        super().wheelEvent(event, axis=0 if adds(event) else 1)
+
+
+class HeatmapCanvas(Canvas):
+    def __init__(self, figure: Heatmap, workbench: Workbench, state: Mapping[str, Any]) -> None:
+        hint = (
+            "Scroll to zoom the rows, Ctrl+scroll the columns; right-drag to move. Drag, or click a branch, to select."
+        )
+        super().__init__(workbench, state, _HeatmapViewport(invertY=True), hint)
+        self._figure, data = figure, figure.data
+        self.values: HeatmapValues | None = None
+        self.image, self._frame = pg.ImageItem(), QGraphicsRectItem()
+        self._frame.setPen(pg.mkPen(theme.SELECTED, width=2))
+        for item in (self.image, self._frame):
+            self.box.addItem(item, ignoreBounds=True)
+        columns, rows = data.values.shape
+        self.box.setLimits(xMin=0, xMax=columns, yMin=0, yMax=rows, minXRange=1, minYRange=1)
+        self._lay_out()
+
+        self.add_choice("shading", "Colour", [(each, each) for each in get_args(Shading)], "z-score", self._prepare)
+        self.contrast = self.add_slider("contrast", (-10, 30), 6, self._restyle)
+        self._track_menu = self._add_track_menu(state.get("tracks", data.observations.grouping_columns()[:3]))
+        merging = self.add_choice("merging", "Zoomed out", [(m, m) for m in get_args(Merging)], "mean", self._prepare)
+        merging.setToolTip("What a pixel shows of the rows that share it. The extreme keeps rare rows in sight.")
+
+        self.box.sigRangeChanged.connect(self._draw)
+        self.box.sigResized.connect(self._draw)
+        self.box.dragged.connect(self._on_drag)
+        self.box.clicked.connect(self._on_click)
+        workbench.selection_changed.connect(self._mark_selection)
+        self.place_view()
+        self._prepare()
+
+    def state(self) -> dict[str, Any]:
+        return super().state() | {"tracks": self._track_columns()}
+
+    def extent(self) -> QRectF:
+        return QRectF(0, 0, *self._figure.data.values.shape)
+
+    def describe(self, point: QPointF) -> str:
+        if self.values is None:
+            return ""
+        rows, columns = self.values.rows, self.values.columns
+        row, column = self._within(rows, point.y(), point.y())[0], self._within(columns, point.x(), point.x())[0]
+        value = cell_text(self._figure.data.values[columns.order[column], rows.order[row]]) or "missing"
+        groups = (f"{name}: {cell_text(columns.axis.annotations[name][column])}" for name in self._track_columns())
+        return "\n".join([f"{rows.axis.ids[row]} in {columns.axis.ids[column]}: {value}", *groups])
+
+    def _lay_out(self) -> None:
+        figure, box, grid = self._figure, self.box, self.view.ci
+        grid.setSpacing(0)
+        self.row_tree = Dendrogram(box, True, 80 if figure.feature_tree else 0, self._select)
+        self.column_tree = Dendrogram(box, False, 56 if figure.observation_tree else 0, self._select)
+        self.tracks, self._track_names, self.legend = Tracks(box, self._select), TrackNames(), Legend()
+        self._names = (Names(box, True, 70), Names(box, False, 20))
+        self._row_margins = (self.row_tree, Marks(box, True, 8), self._names[0])
+        self._column_margins = (self.column_tree, self.tracks, Marks(box, False, 8), self._names[1])
+        for margin, place in zip(self._row_margins, (0, 1, 3), strict=True):
+            grid.addItem(margin, 3, place)
+        for margin, place in zip(self._column_margins, (0, 1, 2, 4), strict=True):
+            grid.addItem(margin, place, 2)
+        grid.addItem(box, 3, 2)
+        grid.addItem(self._track_names, 1, 3)
+        grid.addItem(self.legend, 0, 4, rowspan=5)
+        grid.layout.setRowStretchFactor(3, 1)
+        grid.layout.setColumnStretchFactor(2, 1)
+
+    def _add_track_menu(self, ticked: list[str]) -> QMenu:
+        opener = tool_button("Tracks ")
+        opener.setPopupMode(opener.ToolButtonPopupMode.InstantPopup)
+        menu = QMenu(opener)
+        for name in colorable(self._figure.data.observations):
+            action = menu.addAction(without_mnemonic(name))
+            action.setData(name)
+            action.setCheckable(True)
+            action.setChecked(name in ticked)
+        menu.triggered.connect(self._restyle)
+        opener.setMenu(menu)
+        self.controls.addWidget(opener).setVisible(not menu.isEmpty())
+        return menu
+
+    def _track_columns(self) -> tuple[str, ...]:
+        return tuple(action.data() for action in self._track_menu.actions() if action.isChecked())
+
+    def _prepare(self) -> None:
+        figure, shading, merging = self._figure, self.chosen("shading"), self.chosen("merging")
+        self.workbench.in_background(
+            self, lambda progress: HeatmapValues(figure, shading, merging, progress), self._adopt
+        )
+
+    def _adopt(self, values: HeatmapValues) -> None:
+        self.values = values
+        for margins, side in ((self._row_margins, values.rows), (self._column_margins, values.columns)):
+            for margin in margins:
+                margin.side = side
+        self._restyle()
+        self._mark_selection()
+
+    def _restyle(self) -> None:
+        if (values := self.values) is None:
+            return
+        shades = gradient("viridis" if values.centre else "diverging", _SHADES)
+        self._colors = np.array([QColor(color).getRgb() for color in (*shades, MISSING_COLOR)], dtype=np.uint8)
+        reach = float(f"{values.reach * 2 ** (-self.contrast.value() / 10):.2g}")
+        self._ends = (values.centre - reach, values.centre + reach)
+        self._track_names.names = list(self._track_columns())
+        colorings = [coloring(values.columns.axis, name) for name in self._track_names.names]
+        self.tracks.show_tracks(colorings)
+        title = {"as is": "value", "centred": "from mean"}.get(self.chosen("shading"), "z-score")
+        self.legend.show_keys([Key(title, shades[::8], ends=self._ends), *(each.key for each in colorings)])
+        self._draw()
+
+    def _mark_selection(self) -> None:
+        if self.values:
+            for side in (self.values.rows, self.values.columns):
+                side.marked = self.workbench.session.selection.mask(side.axis.noun, side.axis.keys)
+            self._draw()
+            self.view.viewport().update()
+
+    def _draw(self) -> None:
+        if (values := self.values) is None:
+            return
+        columns, rows = self.box.viewRange()
+        ratio = self.devicePixelRatioF()
+        window, spans = values.window(rows, columns, self.box.height() * ratio, self.box.width() * ratio)
+        low, high = self._ends
+        shades = np.clip((window - low) * ((_SHADES - 1) / (high - low)) + 0.5, 0, _SHADES - 1)
+        pixels = self._colors.view(np.uint32).ravel()[np.nan_to_num(shades, nan=_SHADES).astype(np.uint8)]
+        picture = np.ascontiguousarray(pixels).view(np.uint8).reshape(*window.shape, 4)
+        for axis, (side, (first, last, size)) in enumerate(zip((values.rows, values.columns), spans, strict=True)):
+            if side.marked.any():  # what is not selected fades
+                marked = side.marked[first:last]
+                picture.swapaxes(0, axis)[~np.logical_or.reduceat(marked, np.arange(0, len(marked), size)), :, 3] = 80
+        (top, _, row_size), (left, _, column_size) = spans
+        area = QRectF(left, top, window.shape[1] * column_size, window.shape[0] * row_size)
+        self.image.setImage(picture, levels=None, autoLevels=False, rect=area)
+        for names in self._names:
+            names.fit_thickness()
+
+    def _select(self, side: Side, positions: Ints, add: bool) -> None:
+        self.workbench.select(side.axis.noun, side.axis.keys[positions], add=add)
+
+    def _within(self, side: Side, low: float, high: float) -> Ints:
+        first, last = np.clip([low, high], 0, len(side.axis) - 1).astype(int)
+        return np.arange(first, last + 1)
+
+    def _select_area(self, area: QRectF, add: bool) -> None:
+        if self.values:
+            self._select(self.values.rows, self._within(self.values.rows, area.top(), area.bottom()), add)
+            self._select(self.values.columns, self._within(self.values.columns, area.left(), area.right()), add)
+
+    def _on_click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self.values:
+            for side in (self.values.rows, self.values.columns):
+                self._select(side, np.empty(0, dtype=int), adds(event))
+
+    def _on_drag(self, event: Any) -> None:
+        area = QRectF(self.box.mapToView(event.buttonDownPos()), self.box.mapToView(event.pos())).normalized()
+        self._frame.setRect(area)
+        self._frame.setVisible(not event.isFinish())
+        if event.isFinish():
+            self._select_area(area, adds(event))

@@ -1,0 +1,214 @@
+"""Opening, saving and recovering sessions, and bringing files into them."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QObject, QSettings, QTimer, Signal
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
+from phenomine.session.recipe import read_recipe
+from phenomine.session.session import Session
+from phenomine.session.snapshot import SUFFIX
+from phenomine.session.store import Store, UnsavedWork, data_folder, unsaved_work
+from phenomine.steps.read_images import ReadImages
+from phenomine.steps.read_matrix import ReadMatrix
+from phenomine.steps.step import Step
+from phenomine.ui.editors import TABLE_FILES
+from phenomine.ui.widgets import ask, show_message
+from phenomine.ui.workbench import Workbench
+from phenomine.ui.workers import Task, Work
+from phenomine_algorithms.errors import InputError
+
+_SESSION_FILES = f"Phenomine sessions (*{SUFFIX})"
+
+
+def _settings() -> QSettings:
+    return QSettings(str(data_folder() / "settings.ini"), QSettings.Format.IniFormat)
+
+
+def recent_sessions() -> list[Path]:
+    return [Path(line) for line in str(_settings().value("recent", "")).splitlines() if Path(line).is_file()]
+
+
+class Documents(QObject):
+    form_wanted = Signal(object, object)  # a kind of step, and values for its form
+    about_to_save = Signal()
+    told = Signal(str)
+
+    def __init__(self, workbench: Workbench, window: QWidget) -> None:
+        super().__init__(window)
+        self._workbench, self._window = workbench, window
+
+    def start(self, files: Sequence[Path]) -> None:
+        self.open_paths(files)
+        self._offer(unsaved_work())
+
+    def open_paths(self, paths: Sequence[Path]) -> None:
+        """Open what was dropped, or named on the command line. Of two tables, the smaller is the sample sheet."""
+        if sessions := [path for path in paths if path.suffix.lower() == SUFFIX]:
+            self.after_saving(lambda: self._open_session(sessions[0]))
+            return
+        folders, tables = dict[Path, None](), []
+        for path in paths:
+            if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+                folders[path if path.is_dir() else path.parent] = None
+            elif path.suffix.lower() == ".toml":
+                self._run_recipe(path)
+            else:
+                tables.append(path)
+        for folder in folders:
+            self._read(ReadImages.create({"path": folder}))
+        for values in [_matrix_and_sheet(tables)] if len(tables) == 2 else [{"path": path} for path in tables]:
+            self._read(ReadMatrix.create(values))
+
+    def choose_matrix(self) -> None:
+        title = "Open a matrix (select its sample sheet too, if you like)"
+        paths = [Path(name) for name in QFileDialog.getOpenFileNames(self._window, title, self.folder, TABLE_FILES)[0]]
+        self._remember_folder(paths)
+        if len(paths) == 1:  # the form asks for the sample sheet
+            self.form_wanted.emit(ReadMatrix, {"path": paths[0]})
+        else:
+            self.open_paths(paths)
+
+    def choose_images(self) -> None:
+        self._open_chosen(QFileDialog.getExistingDirectory(self._window, "Open a folder of images", self.folder))
+
+    def choose_session(self) -> None:
+        kinds = f"Sessions and recipes (*{SUFFIX} *.toml)"
+        self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a session", self.folder, kinds)[0])
+
+    def export(self, name: str, suffix: str, kind: str, write: Callable[[Path], object]) -> None:
+        """Ask for a file, and call `write` with it on a worker."""
+
+        def start(path: Path) -> None:
+            self._write("Exporting", path, lambda: lambda _: write(path))
+
+        self._choose_target(f"Export {kind.lower()}", name, suffix, f"{kind} (*{suffix})", start)
+
+    def _choose_target(self, title: str, name: str, suffix: str, kinds: str, use: Callable[[Path], object]) -> None:
+        """Ask where to write a file."""
+        suggestion = Path(self.folder) / ("".join(c if c.isalnum() or c in " -_," else "-" for c in name) + suffix)
+        if not (chosen := QFileDialog.getSaveFileName(self._window, title, str(suggestion), kinds)[0]):
+            return
+        path = Path(chosen if chosen.lower().endswith(suffix) else chosen + suffix)
+        self._remember_folder([path])
+        if path != Path(chosen) and path.exists():  # the dialog asked about another name
+            ask(self._window, f"{path.name} already exists.", {"Replace": lambda: use(path)})
+        else:
+            use(path)
+
+    @property
+    def folder(self) -> str:
+        return str(_settings().value("folder", str(Path.home())))
+
+    def new_session(self) -> None:
+        self.after_saving(lambda: self._workbench.replace_session(Session(Store.durable())))
+
+    def save(self, then: Callable[[], object] = lambda: None) -> None:
+        if path := self._workbench.session.path:
+            self._save_to(path, then)
+        else:
+            self.save_as(then)
+
+    def save_as(self, then: Callable[[], object] = lambda: None) -> None:
+        name = self._workbench.session.name
+        self._choose_target("Save the session", name, SUFFIX, _SESSION_FILES, lambda path: self._save_to(path, then))
+
+    def after_saving(self, leave: Callable[[], object]) -> None:
+        """Do something that ends the session, once the user has saved it or let it go."""
+        session = self._workbench.session
+        if self._workbench.files.busy:
+            self._workbench.files.submit(Task("Saving", lambda: lambda _: None, lambda _: self._later(leave)))
+        elif session.modified:
+            answers = {"Save": lambda: self.save(lambda: self._later(leave)), "Don't save": leave}
+            ask(self._window, f'Save the changes to "{session.name}"?', answers)
+        else:
+            leave()
+
+    def _write(
+        self, title: str, path: Path, prepare: Callable[[], Work], done: Callable[..., object] | None = None
+    ) -> None:
+        """Write a file on a worker, and say how it went."""
+
+        def finish(outcome: object) -> None:
+            if done:
+                done(outcome)
+            self.told.emit(f"Saved {path}")
+
+        self._workbench.files.submit(Task(title, prepare, finish, self._complain))
+
+    def _later(self, leave: Callable[[], object]) -> None:
+        # Asked again once the lane is free: the user may have edited while the file was written.
+        QTimer.singleShot(0, self, lambda: self.after_saving(leave))
+
+    def _save_to(self, path: Path, then: Callable[[], object]) -> None:
+        def prepare() -> Work:
+            self.about_to_save.emit()
+            return self._workbench.session.saver(path)
+
+        def saved(mark_saved: Callable[[], None]) -> None:
+            mark_saved()
+            self._remember_session(path)
+            then()
+
+        self._write("Saving", path, prepare, saved)
+
+    def _open_session(self, path: Path) -> None:
+        before = self._workbench.session.done[-1:]
+
+        def opened(session: Session) -> None:
+            self._remember_session(path)
+            if self._workbench.session.done[-1:] == before:
+                self._workbench.replace_session(session)
+            else:  # edited while the file was read
+                self._later(lambda: self._workbench.replace_session(session))
+
+        def prepare() -> Work:
+            return lambda progress: Session.open(path, Store.durable(), progress)
+
+        self._workbench.files.submit(Task(f"Opening {path.name}", prepare, opened, self._complain, key="open"))
+
+    def _offer(self, found: list[UnsavedWork]) -> None:
+        if not found:
+            return
+        work, *others = found
+
+        def recover() -> None:
+            self.after_saving(lambda: self._workbench.replace_session(Session(Store(work.folder))))
+
+        def discard() -> None:
+            work.discard()
+            self._offer(others)
+
+        text = f'Phenomine stopped before "{work.name}" was saved. Recover it as it was on {work.when:%d %B at %H:%M}?'
+        ask(self._window, text, {"Recover": recover, "Discard": discard}, "Ask me next time")
+
+    def _open_chosen(self, name: str) -> None:
+        if name:
+            self._remember_folder([Path(name)])
+            self.open_paths([Path(name)])
+
+    def _read(self, step: Step) -> None:
+        self._workbench.run(step.title, lambda: [self._workbench.session.request(step)])
+
+    def _run_recipe(self, path: Path) -> None:
+        self._workbench.run("Open", lambda: read_recipe(path, self._workbench.session.graph).nodes, key=path)
+
+    def _complain(self, error: Exception) -> None:
+        if not isinstance(error, InputError):
+            raise error
+        show_message(self._window, str(error))
+
+    def _remember_folder(self, paths: Sequence[Path]) -> None:
+        if paths:
+            _settings().setValue("folder", str(paths[0].parent))
+
+    def _remember_session(self, path: Path) -> None:
+        paths = list(dict.fromkeys([path.absolute(), *recent_sessions()]))[:8]
+        _settings().setValue("recent", "\n".join(map(str, paths)))
+
+
+def _matrix_and_sheet(paths: list[Path]) -> dict[str, Path]:
+    sheet, matrix = sorted(paths, key=lambda path: path.stat().st_size if path.exists() else 0)
+    return {"path": matrix, "samples": sheet}

@@ -1,0 +1,159 @@
+"""A widget for each kind of parameter."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic.fields import FieldInfo
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QFileDialog,
+    QLineEdit,
+    QPlainTextEdit,
+    QSpinBox,
+    QTreeWidget,
+    QTreeWidgetItem,
+    QWidget,
+)
+
+from phenomine.data.axis import Axis, natural_sort
+from phenomine.data.dataset import Dataset
+from phenomine.data.images import ImageSet
+from phenomine.data.result import Data
+from phenomine.data.wording import match_name
+from phenomine.steps.parameters import bound, choices, format_counts, shown
+from phenomine.ui import theme
+from phenomine.ui.widgets import combo, name_and_count_columns, row, tool_button
+
+TABLE_FILES = "Tables (*.csv *.tsv *.txt *.tab *.gct *.gz *.bz2);;All files (*)"
+
+
+@dataclass(frozen=True)
+class Editor:
+    """`value` gives what was entered, unchecked: the step's own declaration judges it."""
+
+    widget: QWidget
+    value: Callable[[], Any]
+    changed: Any = None  # a signal, if other fields may depend on this one
+
+
+def make_editor(field: FieldInfo, value: Any, data: Data | None) -> Editor:
+    look = shown(field)
+    samples = data.observations if isinstance(data, Dataset) else None
+    unset = [] if field.is_required() else [(look.unset, None)]
+    match look.editor:
+        case "file" | "folder":
+            return _path(value, look.editor == "folder", "" if field.is_required() else look.unset)
+        case "column" if samples is not None:
+            return _choice([*unset, *((name, name) for name in _text_columns(samples))], value)
+        case "channel" if isinstance(data, ImageSet):
+            return _choice([*unset, *((name, name) for name in data.channels)], value)
+        case "count-or-column":
+            return _count_or_column(value, _text_columns(samples) if samples is not None else [])
+        case "groups" if samples is not None:
+            return _groups(value, samples)
+        case "counts":
+            return _line(format_counts(value), "such as 5, or 1-20")
+        case "ids":
+            return _ids(value)
+    if options := choices(field):
+        return _choice([(option, option) for option in options], value)
+    if field.annotation is bool:
+        box = QCheckBox()
+        box.setChecked(value)
+        return Editor(box, box.isChecked, box.toggled)
+    if field.annotation == bool | None:
+        return _choice([*unset, ("yes", True), ("no", False)], value)
+    if field.annotation is int:
+        spin = QSpinBox(minimum=int(bound(field, "ge") or 0), maximum=int(bound(field, "le") or 2**31 - 1))
+        spin.setValue(value)
+        return Editor(spin, spin.value)
+    line = _line("" if value is None else str(value), look.unset)
+    if field.annotation in (float, float | None):
+        return Editor(line.widget, lambda: (text := line.value()) and text.replace(",", "."))
+    return line
+
+
+def _text_columns(axis: Axis) -> list[str]:
+    return [name for name in axis.columns if axis.annotations[name].dtype == "str"]
+
+
+def _line(text: str, placeholder: str) -> Editor:
+    edit = QLineEdit(text, placeholderText=placeholder)
+    return Editor(edit, lambda: edit.text().strip() or None)
+
+
+def _choice(options: list[tuple[str, Any]], value: Any) -> Editor:
+    # A value that is no longer on offer stays visible, and is refused with its name when run.
+    extra = [(str(value), value)] if value is not None and value not in [each for _, each in options] else []
+    box = combo(options + extra, value)
+    return Editor(box, box.currentData, box.currentIndexChanged)
+
+
+def _count_or_column(value: int | str, columns: list[str]) -> Editor:
+    box = combo((text, text) for text in ["5", "10", *columns])
+    box.setEditable(True)
+    box.setEditText(str(value))
+    return Editor(box, lambda: int(text) if (text := box.currentText().strip()).isdecimal() else text)
+
+
+def _path(value: Path | None, is_folder: bool, placeholder: str) -> Editor:
+    holder, browse = QWidget(), tool_button("Browse", theme.icon("folder-open-outline"))
+    edit = QLineEdit(str(value or ""), placeholderText=placeholder)
+
+    def pick() -> None:
+        if is_folder:
+            chosen = QFileDialog.getExistingDirectory(holder, "Choose a folder", edit.text())
+        else:
+            chosen = QFileDialog.getOpenFileName(holder, "Choose a file", edit.text(), TABLE_FILES)[0]
+        edit.setText(chosen or edit.text())
+
+    browse.clicked.connect(pick)
+    row(edit, browse, spacing=2, on=holder)
+    holder.setFocusProxy(edit)
+    return Editor(holder, lambda: edit.text().strip().strip('"') or None)
+
+
+def _ids(value: tuple[str, ...]) -> Editor:
+    edit = QPlainTextEdit(
+        given := "\n".join(value), tabChangesFocus=True, placeholderText="Paste ids, one on each line"
+    )
+    edit.setFixedHeight(72)
+
+    def ids() -> tuple[str, ...]:
+        if edit.toPlainText() == given:  # keys that the mouse picked may hold commas
+            return value
+        return tuple(filter(None, (part.strip() for part in re.split(r"[\n\t,;]", edit.toPlainText()))))
+
+    return Editor(edit, ids)
+
+
+def _groups(value: dict[str, tuple[str, ...]], axis: Axis) -> Editor:
+    tree = name_and_count_columns(QTreeWidget())
+    tree.setMinimumHeight(250)
+    tree.itemClicked.connect(lambda item: item.setExpanded(not item.isExpanded()))
+    ticked = {match_name(name, axis.columns): values for name, values in value.items()}
+    boxes: list[tuple[str, QTreeWidgetItem]] = []
+    for name in _text_columns(axis):
+        counts = axis.annotations[name].value_counts()
+        if len(counts) <= 400:
+            parent = QTreeWidgetItem(tree, [name])
+            wanted = {match_name(each, counts.index) for each in ticked.get(name, ())}
+            for group in natural_sort(counts.index):
+                item = QTreeWidgetItem(parent, [group, f"{counts[group]:,}"])
+                item.setForeground(1, theme.ink(0.6))
+                item.setCheckState(0, Qt.CheckState.Checked if group in wanted else Qt.CheckState.Unchecked)
+                boxes.append((name, item))
+            parent.setExpanded(bool(wanted) or (not value and tree.topLevelItemCount() == 1))
+
+    def groups() -> dict[str, list[str]]:
+        found: dict[str, list[str]] = {}
+        for name, item in boxes:
+            if item.checkState(0) == Qt.CheckState.Checked:
+                found.setdefault(name, []).append(item.text(0))
+        return found
+
+    return Editor(tree, groups)

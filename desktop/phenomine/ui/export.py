@@ -1,0 +1,66 @@
+"""Writing what the window shows to files."""
+
+import os
+from pathlib import Path
+
+import shiboken6
+from PySide6.QtCore import QEventLoop, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QApplication
+
+from phenomine.data.result import Result
+from phenomine.formats.files import replacing
+from phenomine.formats.tsv import write_table
+from phenomine.session.recipe import write_recipe
+from phenomine.session.session import Session
+from phenomine.ui import theme
+from phenomine.ui.canvases import make_canvas
+from phenomine.ui.documents import Documents
+from phenomine.ui.workbench import Workbench
+from phenomine.ui.workspace import Workspace
+from phenomine_algorithms.errors import InputError
+
+
+def recipe(workbench: Workbench, documents: Documents) -> None:
+    graph, labelling = workbench.session.graph, workbench.session.labelling()
+    documents.export(workbench.session.name, ".toml", "Recipe", lambda path: write_recipe(graph, labelling, path))
+
+
+def table(workspace: Workspace, documents: Documents) -> None:
+    if (page := workspace.current) and page.table and page.tables:
+        frame = page.table.shown_frame()
+        documents.export(
+            f"{page.id}-{page.tables.current_name}", ".tsv", "Table", lambda path: write_table(frame, path)
+        )
+
+
+def figure(workspace: Workspace, documents: Documents) -> None:
+    if (page := workspace.current) and page.canvas and page.figures:
+        picture = page.canvas.picture()
+        documents.export(f"{page.id}-{page.figures.current_name}", ".png", "Picture", lambda path: _save(picture, path))
+
+
+def write_figures(result: Result, folder: Path) -> None:
+    """Draw each figure of a result without a window."""
+    if QApplication.instance() is None:
+        os.environ["QT_QPA_PLATFORM"] = "offscreen"
+        theme.apply(QApplication(["phenomine"]))
+    workbench = Workbench(Session())
+    for name, described in result.figures.items():
+        canvas = make_canvas(described, result, workbench, None, {})
+        canvas.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        canvas.resize(900, 700)
+        canvas.show()
+        while workbench.busy:
+            QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
+        QApplication.processEvents()
+        _save(canvas.picture(), folder / f"{name}.png")
+        canvas.close()
+        shiboken6.delete(canvas)
+    workbench.close()
+
+
+def _save(picture: QImage, path: Path) -> None:
+    with replacing(path) as partial:
+        if not picture.save(str(partial)):
+            raise InputError(f"Cannot write {path}.")

@@ -1,0 +1,140 @@
+"""One step's result: its headline, figures and tables."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QSplitter, QTabWidget, QWidget
+
+from phenomine.data.result import Result
+from phenomine.ui.canvases import make_canvas
+from phenomine.ui.canvases.base import Canvas
+from phenomine.ui.table_view import TableView
+from phenomine.ui.widgets import Banner, button, column, label, row, say, without_mnemonic
+from phenomine.ui.workbench import Workbench
+
+
+class LazyTabs(QTabWidget):
+    """Tabs whose contents are made when first shown."""
+
+    def __init__(self, titles: Mapping[str, str], current: str | None, make: Callable[[str], QWidget]) -> None:
+        super().__init__(documentMode=True)
+        self.names, self._make = list(titles), make
+        self.made: dict[str, Any] = {}
+        self.tabBar().setExpanding(False)
+        for title in titles.values():
+            self.addTab(QWidget(), without_mnemonic(title))
+        self.setCurrentIndex(self.names.index(current) if current in self.names else 0)
+        self.currentChanged.connect(self._fill)
+        self._fill()
+
+    @property
+    def current_name(self) -> str | None:
+        return self.names[self.currentIndex()] if self.names else None
+
+    def _fill(self) -> None:
+        if (name := self.current_name) is not None and name not in self.made:
+            self.made[name] = self._make(name)
+            column(self.made[name], on=self.currentWidget())
+
+
+class ResultPage(QWidget):
+    edit_requested = Signal(str)
+
+    def __init__(self, workbench: Workbench, id: str, state: Mapping[str, Any] | None = None) -> None:
+        super().__init__()
+        self._workbench, self.id = workbench, id
+        self._state = dict(state or {})
+        self._result_id: str | None = None
+        self._body: QSplitter | None = None
+        self.figures: LazyTabs | None = None
+        self.tables: LazyTabs | None = None
+        self.headline, self.notes = label("Loading…", "heading"), label(role="muted")
+        for text in (self.headline, self.notes):
+            text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        self.edit_button = button("Edit step", lambda: self.edit_requested.emit(id))
+        self.stale = Banner(
+            "Out of date: what this was computed from has changed.", "Rerun", lambda: workbench.rerun(id)
+        )
+        self.search = QLineEdit(placeholderText="Find in table", clearButtonEnabled=True)
+        self.search.setMaximumWidth(130)
+        self.only_selected = QCheckBox("Selected only")
+        self.search.textChanged.connect(self._narrow_table)
+        self.only_selected.toggled.connect(self._narrow_table)
+        self._table_tools = QWidget()
+        row(self.only_selected, self.search, on=self._table_tools)
+        header = row(column(self.headline, self.notes, spacing=2), column(self.edit_button, None))
+        header.setStretch(0, 1)
+        self._layout = column(column(header, self.stale, margin=8), spacing=0, on=self)
+        self.notes.hide()
+        workbench.steps_changed.connect(self._refresh)
+
+    @property
+    def canvas(self) -> Canvas | None:
+        return self.figures.made.get(self.figures.current_name or "") if self.figures else None
+
+    @property
+    def table(self) -> TableView | None:
+        return self.tables.made.get(self.tables.current_name or "") if self.tables else None
+
+    def state(self) -> dict[str, Any]:
+        if self.figures is None or self.tables is None or self._body is None:
+            return self._state
+        canvases = {**self._state.get("canvases", {}), **{name: c.state() for name, c in self.figures.made.items()}}
+        return {
+            "result": self._result_id,
+            "figure": self.figures.current_name,
+            "table": self.tables.current_name,
+            "canvases": canvases,
+            "sizes": self._body.sizes(),
+        }
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        graph = self._workbench.session.graph
+        if self.id not in graph or not self.isVisible():
+            return
+        self.stale.setVisible(self.id in graph.stale())
+        if (wanted := graph[self.id].result) != self._result_id:
+            self._state, self._result_id = self.state(), wanted
+            self._workbench.with_result(self.id, self, lambda r: self._show(r) if wanted == self._result_id else None)
+
+    def _show(self, result: Result) -> None:
+        self.headline.setText(result.headline)
+        say(self.notes, " ".join(result.notes))
+        state, old = self._state, self._body
+
+        def canvas(name: str) -> Canvas:
+            settings = dict(state.get("canvases", {}).get(name, {}))
+            if state.get("result") != self._result_id:
+                settings.pop("zoom", None)  # it was for other numbers
+            return make_canvas(result.figures[name], result, self._workbench, self.id, settings)
+
+        self.figures = LazyTabs(
+            {name: figure.title for name, figure in result.figures.items()}, state.get("figure"), canvas
+        )
+        self.figures.setTabBarAutoHide(True)
+        titles = {name: name.replace("_", " ").capitalize() for name in result.tables}
+        self.tables = LazyTabs(titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench))
+        self.tables.setCornerWidget(self._table_tools)
+        self._table_tools.show()
+        self.tables.currentChanged.connect(self._narrow_table)
+        self._narrow_table()
+        self._body = QSplitter(Qt.Orientation.Vertical)
+        self._body.addWidget(self.figures)
+        self._body.addWidget(self.tables)
+        self.figures.setVisible(bool(result.figures))
+        self._body.setSizes(list(state.get("sizes") or (7800, 2200)))
+        if old:
+            old.hide()
+            old.deleteLater()
+        self._layout.addWidget(self._body, 1)
+
+    def _narrow_table(self) -> None:
+        if table := self.table:
+            self.only_selected.setEnabled(table.table.keys is not None)
+            table.narrow(self.search.text().strip(), self.only_selected.isChecked())

@@ -1,0 +1,90 @@
+"""A form made from a step's declaration."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
+
+from phenomine.data.dataset import Dataset
+from phenomine.data.result import Data
+from phenomine.steps.parameters import shown, with_nouns
+from phenomine.steps.step import Step
+from phenomine.ui.editors import Editor, make_editor
+from phenomine.ui.widgets import column, label, row, say, tip, tool_button
+from phenomine_algorithms.errors import InputError
+
+
+class StepForm(QWidget):
+    def __init__(self, kind: type[Step], values: Mapping[str, Any], data: Data | None) -> None:
+        super().__init__()
+        self._fields = kind.model_fields
+        self._given = {name: None if field.is_required() else field.default for name, field in self._fields.items()}
+        self._given |= values
+        self._nouns = (data.observations.noun, data.features.noun) if isinstance(data, Dataset) else ()
+        self.editors: dict[str, Editor] = {}
+        self.errors: dict[str, QLabel] = {}
+        self._rows: dict[str, QWidget] = {}
+        self.advanced = tool_button("Advanced")
+        self.advanced.setCheckable(True)
+        self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.advanced.toggled.connect(self._arrange)
+        layout = column(spacing=8, on=self)
+        names = [name for name, field in self._fields.items() if shown(field).editor not in ("none", "step")]
+        for name in sorted(names, key=lambda name: shown(self._fields[name]).advanced):
+            if shown(self._fields[name]).advanced and self.advanced.parent() is None:
+                layout.addWidget(self.advanced)
+            layout.addWidget(self._make_row(name, data))
+        changed = (name for name in names if self._given[name] != self._fields[name].default)
+        self.advanced.setChecked(any(shown(self._fields[name]).advanced for name in changed))
+        self._arrange()
+
+    def values(self) -> dict[str, Any]:
+        """What is entered. An empty or inapplicable field is left out, and so takes its default."""
+        values = self._given | {name: editor.value() for name, editor in self.editors.items()}
+        return {name: value for name, value in values.items() if value is not None and self._applies(name)}
+
+    def show_error(self, error: InputError | None) -> QLabel | None:
+        """Put the message below the field that caused it, if that is in the form, and return where."""
+        field = error.field if error and error.field in self.errors else None
+        for name, message in self.errors.items():
+            say(message, str(error) if name == field else "")
+        if field and shown(self._fields[field]).advanced:
+            self.advanced.setChecked(True)
+        return self.errors[field] if field else None
+
+    def _make_row(self, name: str, data: Data | None) -> QWidget:
+        field, holder = self._fields[name], QWidget()
+        editor = self.editors[name] = make_editor(field, self._given[name], data)
+        unit = shown(field).unit
+        title = with_nouns(field.title or name, *self._nouns) + (f" ({unit})" if unit else "")
+        description = with_nouns(field.description or "", *self._nouns)
+        editor.widget.setAccessibleName(title)
+        holder.setToolTip(tip(f"{description}\nIn recipes: {name}"))
+        if editor.changed:
+            editor.changed.connect(self._arrange)
+        layout = column(spacing=2, on=holder)
+        if isinstance(editor.widget, QCheckBox):
+            editor.widget.setText(title)
+            layout.addWidget(editor.widget)
+        elif shown(field).editor in ("file", "folder", "groups", "ids"):
+            layout.addLayout(column(label(title), editor.widget, spacing=2))
+        else:
+            caption = label(title)
+            caption.setFixedWidth(caption.fontMetrics().averageCharWidth() * 17)
+            layout.addLayout(row(caption, editor.widget))
+        self.errors[name] = label(role="error")
+        layout.addWidget(self.errors[name])
+        self.errors[name].hide()
+        self._rows[name] = holder
+        return holder
+
+    def _applies(self, name: str) -> bool:
+        condition = shown(self._fields[name]).when
+        return condition is None or self.editors[condition[0]].value() == condition[1]
+
+    def _arrange(self) -> None:
+        unfolded = self.advanced.isChecked()
+        self.advanced.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
+        for name, holder in self._rows.items():
+            holder.setVisible(self._applies(name) and (unfolded or not shown(self._fields[name]).advanced))

@@ -1,0 +1,161 @@
+"""A result's table: sortable, searchable, and part of the shared selection."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QTableView
+
+from phenomine.data.axis import as_numbers
+from phenomine.data.result import Table
+from phenomine.formats.tsv import table_text
+from phenomine.ui import theme
+from phenomine.ui.workbench import Workbench
+from phenomine_algorithms.arrays import Bools, Ints
+
+Index = QModelIndex | QPersistentModelIndex
+_NO_PARENT = QModelIndex()
+# Plain numbers: `data` is called seven times for each cell, and Qt's enums are slow to look up.
+_DISPLAY, _ALIGNMENT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.TextAlignmentRole)
+_BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
+_RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    return str(int(value)) if float(value).is_integer() and abs(value) < 1e12 else f"{value:.5g}"
+
+
+class TableModel(QAbstractTableModel):
+    def __init__(self, table: Table) -> None:
+        super().__init__()
+        self.frame = table.frame
+        self.marked = np.zeros(len(self.frame), dtype=bool)
+        self.rows: Ints = np.arange(len(self.frame))  # the frame's rows, as shown
+        self._sorted, self._visible = self.rows, np.ones(len(self.frame), dtype=bool)
+        self._columns = [column.array for _, column in self.frame.items()]
+        self._numeric = [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
+        self._is_summary = list(self.frame.columns) == ["name", "value"]
+        self._mark = theme.faded(theme.SELECTED, 0.16)
+
+    def rowCount(self, parent: Index = _NO_PARENT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Index = _NO_PARENT) -> int:
+        return 0 if parent.isValid() else len(self._columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
+        return self.frame.columns[section] if role == _DISPLAY and orientation == Qt.Orientation.Horizontal else None
+
+    def data(self, index: Index, role: int = _DISPLAY) -> Any:
+        if role == _DISPLAY:
+            text = cell_text(self._columns[index.column()][self.rows[index.row()]])
+            return cell_text(float(text)) if self._is_summary and re.fullmatch(r"-?\d+\.\d+", text) else text
+        if role == _BACKGROUND and self.marked[self.rows[index.row()]]:
+            return self._mark
+        return _RIGHT if role == _ALIGNMENT and self._numeric[index.column()] else None
+
+    def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
+        self._sorted = np.arange(len(self.frame))
+        if column >= 0:
+            values = self.frame.iloc[:, column].reset_index(drop=True)
+            numbers = as_numbers(values)
+            keys = values.str.lower() if numbers is None else pd.Series(numbers)
+            self._sorted = keys.sort_values(
+                ascending=order == Qt.SortOrder.AscendingOrder, kind="stable"
+            ).index.to_numpy()
+        self.show_only(self._visible)
+
+    def show_only(self, visible: Bools) -> None:
+        self.beginResetModel()
+        self._visible, self.rows = visible, self._sorted[visible[self._sorted]]
+        self.endResetModel()
+
+    def containing(self, text: str) -> Bools:
+        found = np.full(len(self.frame), not text)
+        for position in np.flatnonzero(np.logical_not(self._numeric)) if text else ():
+            found |= self.frame.iloc[:, position].str.contains(text, case=False, regex=False).to_numpy(dtype=bool)
+        return found
+
+
+class TableView(QTableView):
+    def __init__(self, table: Table, workbench: Workbench) -> None:
+        super().__init__()
+        self.table, self._workbench = table, workbench
+        self._search, self._only_selected, self._selecting = "", False, False
+        self.source = TableModel(table)
+        self.source.setParent(self)
+        self.setModel(self.source)
+        self.setFrameShape(self.Shape.NoFrame)
+        self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
+        self.setWordWrap(False)
+        self.setTabKeyNavigation(False)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
+        header = self.horizontalHeader()
+        header.setHighlightSections(False)
+        header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
+        header.setSortIndicatorClearable(True)
+        self.setSortingEnabled(True)
+        for position, (name, values) in enumerate(table.frame.iloc[:, :60].items()):
+            texts = [f"{name}  ", *(cell_text(value)[:40] for value in values.array[:: len(values) // 5 + 1])]
+            self.setColumnWidth(position, max(map(self.fontMetrics().horizontalAdvance, texts)) + 28)
+        self.selectionModel().selectionChanged.connect(self._share_selection)
+        workbench.selection_changed.connect(self._mark_selection)
+        self._mark_selection()
+
+    def narrow(self, search: str, only_selected: bool) -> None:
+        only_selected = only_selected and self.table.keys is not None
+        if (search, only_selected) != (self._search, self._only_selected):
+            self._search, self._only_selected = search, only_selected
+            self._refilter()
+
+    def shown_frame(self) -> pd.DataFrame:
+        return self.table.frame.iloc[self.source.rows]
+
+    def copy(self) -> None:
+        """Copy the selected rows, or else all that are shown, with the header."""
+        rows = self._picked_rows()
+        rows = rows if len(rows) else self.source.rows[self.source.marked[self.source.rows]]
+        frame = self.table.frame.iloc[rows] if len(rows) else self.shown_frame()
+        QApplication.clipboard().setText(b"".join(table_text(frame)).decode())
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.matches(QKeySequence.StandardKey.Copy):
+            self.copy()
+        else:
+            super().keyPressEvent(event)
+
+    def _refilter(self) -> None:
+        self.source.show_only(self.source.containing(self._search) & (self.source.marked | (not self._only_selected)))
+
+    def _picked_rows(self) -> Ints:
+        picked = np.zeros(len(self.source.rows), dtype=bool)
+        spans = self.selectionModel().selection()
+        for span in map(spans.at, range(spans.count())):
+            picked[span.top() : span.bottom() + 1] = True
+        return self.source.rows[picked]
+
+    def _share_selection(self) -> None:
+        if self.table.noun and self.table.keys is not None:
+            self._selecting = True
+            self._workbench.select(self.table.noun, self.table.keys[self._picked_rows()])
+            self._selecting = False
+
+    def _mark_selection(self) -> None:
+        if self.table.noun and self.table.keys is not None:
+            marked = self._workbench.session.selection.mask(self.table.noun, self.table.keys)
+            changed, self.source.marked = (marked != self.source.marked).any(), marked
+            if changed and not self._selecting:
+                self.selectionModel().reset()
+                if self._only_selected:
+                    self._refilter()
+                elif (shown := marked[self.source.rows]).any():
+                    self.scrollTo(self.source.index(int(shown.argmax()), max(0, self.columnAt(1))))
+            self.viewport().update()

@@ -1,0 +1,55 @@
+"""Colours and icons, following the system's light or dark palette."""
+
+import pyqtgraph as pg
+import qtawesome
+from PySide6.QtGui import QColor, QIcon, QPalette
+from PySide6.QtWidgets import QApplication
+
+ACCENT = "#1f6fb2"
+SELECTED = "#e6007e"  # unlike any group's colour
+
+
+def is_dark() -> bool:
+    return paper().lightness() < 128
+
+
+def paper() -> QColor:
+    return QApplication.palette().color(QPalette.ColorRole.Base)
+
+
+def ink(opacity: float = 1.0) -> QColor:
+    return faded(QApplication.palette().color(QPalette.ColorRole.Text), opacity)
+
+
+def faded(color: QColor | str, opacity: float) -> QColor:
+    color = QColor(color)
+    color.setAlphaF(opacity)
+    return color
+
+
+def icon(name: str, color: str | None = None) -> QIcon:
+    return qtawesome.icon(f"mdi6.{name}", color=color or ink(0.75), color_disabled=ink(0.25))
+
+
+def apply(application: QApplication) -> None:
+    application.setStyle("Fusion")
+    pg.setConfigOptions(imageAxisOrder="row-major", background=paper(), foreground=ink(0.85), antialias=True)
+    muted, error = ("#a8adb3", "#ff8a80") if is_dark() else ("#5b626a", "#b3261e")
+    application.setStyleSheet(f"""
+        QLabel[role="title"] {{ font-size: 26pt; font-weight: 300; }}
+        QLabel[role="heading"] {{ font-weight: 600; }}
+        QLabel[role="muted"] {{ color: {muted}; }}
+        QLabel[role="error"] {{ color: {error}; }}
+        QFrame[role="banner"] {{ background: rgba(230, 159, 0, 50); border-radius: 4px; }}
+        QPushButton[role="primary"] {{
+            background: {ACCENT}; color: white; border: none; border-radius: 4px; padding: 6px 18px; font-weight: 600;
+        }}
+        QPushButton[role="primary"]:hover, QPushButton[role="primary"]:focus {{ background: #185a91; }}
+        QPushButton[role="primary"]:disabled {{ background: rgba(128, 128, 128, 70); color: {muted}; }}
+        QPushButton[role="card"] {{ border: 1px solid rgba(128, 128, 128, 90); border-radius: 6px; }}
+        QPushButton[role="card"]:hover, QPushButton[role="card"]:focus {{
+            border-color: {ACCENT}; background: rgba(31, 111, 178, 20); outline: none;
+        }}
+        QTreeView::item, QListView::item {{ padding: 3px 0; }}
+        QToolBar {{ border: none; spacing: 4px; }}
+    """)

@@ -1,0 +1,166 @@
+"""Small widgets that keep users' text from being read as markup."""
+
+import html
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QComboBox,
+    QFrame,
+    QHeaderView,
+    QLabel,
+    QLayout,
+    QMessageBox,
+    QPushButton,
+    QToolButton,
+    QTreeWidget,
+    QWidget,
+)
+
+Widget = TypeVar("Widget", bound=QWidget)
+
+
+def with_role(widget: Widget, role: str) -> Widget:
+    """The role picks the widget's look in the theme."""
+    widget.setProperty("role", role)
+    return widget
+
+
+def named(widget: Widget, name: str) -> Widget:
+    """With the name that a screen reader says."""
+    widget.setAccessibleName(name)
+    return widget
+
+
+def label(text: str = "", role: str = "", *, wrap: bool = True) -> QLabel:
+    made = with_role(QLabel(text), role)
+    made.setTextFormat(Qt.TextFormat.PlainText)
+    made.setWordWrap(wrap)
+    return made
+
+
+def say(target: QLabel, text: str) -> None:
+    """Show the text, or hide the label if there is none."""
+    target.setText(text)
+    target.setVisible(bool(text))
+
+
+def tip(text: str) -> str:
+    """Text for a tooltip, which is always rich text."""
+    return f"<p style='white-space: pre-wrap'>{html.escape(text)}</p>" if text else ""
+
+
+def without_mnemonic(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
+    made = with_role(QPushButton(text), role)
+    made.clicked.connect(lambda: action())
+    return made
+
+
+def tool_button(name: str, icon: QIcon | None = None) -> QToolButton:
+    """A small flat button that shows its icon, or else its name."""
+    made = named(QToolButton(autoRaise=True), name)
+    made.setText(name)
+    if icon:
+        made.setIcon(icon)
+        made.setToolTip(name)
+    return made
+
+
+def name_and_count_columns(tree: QTreeWidget) -> QTreeWidget:
+    """Give a tree a wide column and a narrow one, without a header."""
+    tree.setColumnCount(2)
+    tree.setHeaderHidden(True)
+    tree.setIndentation(12)
+    tree.setExpandsOnDoubleClick(False)
+    tree.header().setStretchLastSection(False)
+    tree.header().setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
+    tree.header().setSectionResizeMode(1, QHeaderView.ResizeMode.ResizeToContents)
+    return tree
+
+
+def combo(options: Iterable[tuple[str, Any]], current: Any = None) -> QComboBox:
+    """A choice among (text, value) pairs that stays narrow however long they are."""
+    box = QComboBox()
+    box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+    box.setMinimumContentsLength(7)
+    box.setMaxVisibleItems(25)
+    for text, value in options:
+        box.addItem(text, value)
+    box.view().setMinimumWidth(min(420, box.view().sizeHintForColumn(0) + 40))
+    choose(box, current)
+    return box
+
+
+def choose(box: QComboBox, value: Any) -> None:
+    """Make a value current, if it is on offer."""
+    values = [box.itemData(index) for index in range(box.count())]
+    if value in values:
+        box.setCurrentIndex(values.index(value))
+
+
+def column(
+    *items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6, on: QWidget | None = None
+) -> QBoxLayout:
+    """A vertical layout, in which None is stretch."""
+    return _box(QBoxLayout(QBoxLayout.Direction.TopToBottom, on), items, margin, spacing)
+
+
+def row(*items: QWidget | QLayout | None, margin: int = 0, spacing: int = 6, on: QWidget | None = None) -> QBoxLayout:
+    return _box(QBoxLayout(QBoxLayout.Direction.LeftToRight, on), items, margin, spacing)
+
+
+def _box(layout: QBoxLayout, items: Iterable[QWidget | QLayout | None], margin: int, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setSpacing(spacing)
+    for item in items:
+        if item is None:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+class Banner(QFrame):
+    """A notice with one button."""
+
+    def __init__(self, text: str, action_text: str, action: Callable[[], object]) -> None:
+        super().__init__()
+        with_role(self, "banner")
+        self.button = button(action_text, action)
+        row(label(text), self.button, margin=5, on=self).setStretch(0, 1)
+
+
+def _message_box(parent: QWidget, text: str, icon: QMessageBox.Icon) -> QMessageBox:
+    box = QMessageBox(icon, "Phenomine", text, parent=parent)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    return box
+
+
+def show_message(parent: QWidget, text: str, details: str = "", *, is_problem: bool = True) -> None:
+    box = _message_box(parent, text, QMessageBox.Icon.Warning if is_problem else QMessageBox.Icon.Information)
+    box.setDetailedText(details)
+    box.open()
+
+
+def ask(parent: QWidget, text: str, answers: dict[str, Callable[[], object]], decline: str = "Cancel") -> None:
+    """Offer actions without blocking. The first is the default."""
+    box = _message_box(parent, text, QMessageBox.Icon.Question)
+    for number, (name, action) in enumerate(answers.items()):
+        added = box.addButton(
+            name, QMessageBox.ButtonRole.DestructiveRole if number else QMessageBox.ButtonRole.AcceptRole
+        )
+        added.clicked.connect(lambda _=False, action=action: action())
+        if not number:
+            box.setDefaultButton(added)
+    box.addButton(decline, QMessageBox.ButtonRole.RejectRole)
+    box.open()

@@ -1,0 +1,128 @@
+"""The session as the widgets see it: with signals, and with its slow calls moved to workers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import pandas as pd
+from PySide6.QtCore import QObject, Signal
+
+from phenomine.data.result import Result
+from phenomine.data.selection import Region
+from phenomine.session.graph import Node
+from phenomine.session.job import Job
+from phenomine.session.session import Session
+from phenomine.ui.workers import Lane, Task, Work
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import Progress
+
+
+class Workbench(QObject):
+    steps_changed = Signal()  # also when labels make a step stale
+    labels_changed = Signal()
+    selection_changed = Signal()
+    changed = Signal()  # anything
+    replaced = Signal()  # another session took this one's place
+    ran = Signal(str)  # the id of the node that was asked for
+    refused = Signal(object, object)  # the node that failed, and its InputError
+    active_class_changed = Signal()
+
+    def __init__(self, session: Session, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        # Separate lanes, so that a long step holds up neither a save nor a view.
+        self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
+        self.active_class: int | None = None  # the id of the class that a click on a cell gives
+        self.session = session
+        session.listeners.append(self._on_change)
+
+    @property
+    def busy(self) -> bool:
+        return self.steps.busy or self.files.busy or self.views.busy
+
+    def replace_session(self, session: Session) -> None:
+        self.close()
+        self.session, self.active_class = session, None
+        session.listeners.append(self._on_change)
+        self.replaced.emit()
+        self._on_change({"node", "label", "view"})
+
+    def close(self) -> None:
+        for lane in (self.steps, self.files, self.views):
+            lane.stop()
+        self.session.close()
+
+    def run(
+        self,
+        title: str,
+        requests: Callable[[], Sequence[Node]],
+        *,
+        key: object = None,
+        show: bool = True,
+        refused: Callable[[Node | None, InputError], object] | None = None,
+    ) -> None:
+        """Run nodes as one edit. They are asked for when their turn comes, so they can build on earlier runs."""
+        nodes: list[Node] = []
+        jobs: list[Job] = []
+
+        def prepare() -> Work:
+            nodes.extend(requests())
+            jobs.append(self.session.plan(nodes))
+            return jobs[0].run
+
+        def done(_: None) -> None:
+            if nodes:
+                self.session.accept(jobs[0], title)
+                if show:
+                    self.ran.emit(nodes[-1].id)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, InputError):
+                raise error
+            (refused or self.refused.emit)(jobs[0].current if jobs else next(iter(nodes), None), error)
+
+        self.steps.submit(Task(title, prepare, done, failed, key))
+
+    def rerun(self, id: str) -> None:
+        """Run a node again, after any stale steps above it."""
+        self.run(f"Rerun {self.session.graph[id].name}", lambda: self._existing(id), key=id, show=False)
+
+    def rerun_stale(self) -> None:
+        # One at a time, so that a step which no longer works does not hold the others back.
+        for id in self.session.graph.stale():
+
+            def if_stale(id: str = id) -> list[Node]:
+                return self._existing(id) if id in self.session.graph.stale() else []
+
+            self.run(f"Rerun {self.session.graph[id].name}", if_stale, key=id, show=False)
+
+    def with_result(self, id: str, owner: QObject, use: Callable[[Result], object]) -> None:
+        """Call `use` now if the node's result is in memory, or else once it has been read."""
+        results, stored = self.session.store.results, self.session.graph[id].result
+        if result := results.loaded(stored):
+            use(result)
+        else:
+            self.views.submit(Task("Loading", lambda: lambda _: results.get(stored), use, owner=owner))
+
+    def in_background(self, owner: QObject, work: Callable[[Progress], Any], use: Callable[[Any], object]) -> None:
+        """Prepare something for a view. Only the owner's latest request is answered."""
+        self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))
+
+    def select(self, noun: str, keys: pd.Index, *, add: bool = False, region: Region | None = None) -> None:
+        self.session.selection = self.session.selection.replaced(noun, keys, add=add, region=region)
+
+    def activate_class(self, id: int | None) -> None:
+        self.active_class = id
+        self.active_class_changed.emit()
+
+    def _existing(self, id: str) -> list[Node]:
+        return [self.session.graph[id]] if id in self.session.graph else []
+
+    def _on_change(self, kinds: set[str]) -> None:
+        if self.active_class not in [None, *(each.id for each in self.session.classes)]:
+            self.activate_class(None)
+        if kinds - {"view"}:
+            self.steps_changed.emit()
+        if kinds & {"label", "class"}:
+            self.labels_changed.emit()
+        if "view" in kinds:
+            self.selection_changed.emit()
+        self.changed.emit()

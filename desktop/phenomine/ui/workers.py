@@ -1,0 +1,110 @@
+"""Work off the main thread."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from PySide6.QtCore import QObject, QThread, Signal
+from shiboken6 import isValid
+
+from phenomine_algorithms.progress import Progress
+
+Work = Callable[[Progress], Any]
+
+
+def _raise(error: Exception) -> None:
+    raise error
+
+
+@dataclass(frozen=True)
+class Task:
+    """`prepare` gives the work when its turn comes. The work runs on a worker; all else on the main thread."""
+
+    title: str
+    prepare: Callable[[], Work]
+    done: Callable[[Any], object]
+    failed: Callable[[Exception], object] = _raise
+    key: object = None  # a later task with the same key replaces this one
+    owner: QObject | None = None  # once it is gone, the task is pointless
+
+
+class Worker(QThread):
+    def __init__(self, task: Task, work: Work) -> None:
+        super().__init__()
+        self.task, self._work = task, work
+        self.progress = Progress(self._note)
+        self.fraction, self.activity = 0.0, ""
+        self.outcome: Any = None
+        self.error: Exception | None = None
+        self.began = time.monotonic()
+
+    def run(self) -> None:
+        try:
+            self.outcome = self._work(self.progress)
+        except Exception as error:
+            self.error = error
+
+    def _note(self, fraction: float, activity: str) -> None:
+        # The status bar polls these, so that frequent reports cost the main thread nothing.
+        self.fraction, self.activity = max(self.fraction, fraction), activity
+
+
+class Lane(QObject):
+    """Runs tasks one at a time, in order."""
+
+    changed = Signal()
+
+    def __init__(self, parent: QObject) -> None:
+        super().__init__(parent)
+        self.worker: Worker | None = None
+        self.waiting: list[Task] = []
+
+    @property
+    def busy(self) -> bool:
+        return self.worker is not None or bool(self.waiting)
+
+    def submit(self, task: Task) -> None:
+        if task.key is not None:
+            self.waiting = [other for other in self.waiting if other.key != task.key]
+            if self.worker and self.worker.task.key == task.key:
+                self.worker.progress.cancel()
+        self.waiting.append(task)
+        self._start_next()
+
+    def cancel(self) -> None:
+        self.waiting.clear()
+        if self.worker:
+            self.worker.progress.cancel()
+
+    def stop(self) -> None:
+        """Cancel, and wait: dropping a running thread would abort the process."""
+        self.cancel()
+        if self.worker:
+            self.worker.wait()
+
+    def _start_next(self) -> None:
+        while self.worker is None and self.waiting:
+            task = self.waiting.pop(0)
+            if task.owner is None or isValid(task.owner):
+                try:
+                    self.worker = Worker(task, task.prepare())
+                except Exception as error:
+                    task.failed(error)
+                else:
+                    self.worker.finished.connect(self._finish)
+                    self.worker.start()
+        self.changed.emit()
+
+    def _finish(self) -> None:
+        if (worker := self.worker) is None:
+            return
+        worker.wait()
+        task, outcome, error = worker.task, worker.outcome, worker.error
+        worker.outcome = worker.error = None
+        try:
+            if not worker.progress.cancelled and (task.owner is None or isValid(task.owner)):
+                task.failed(error) if error else task.done(outcome)
+        finally:
+            self.worker = None
+            self._start_next()
