@@ -8,8 +8,7 @@ from skimage.segmentation import watershed
 from phenomine_algorithms.arrays import Array, Bools, Floats, Ints
 from phenomine_algorithms.progress import SILENT, Progress
 
-# Nuclei wider than this are found in a reduced copy of the image, which costs less and smooths their texture.
-_WORKING_DIAMETER = 24
+_USUAL_DIAMETER = 24
 
 
 def segment_nuclei(
@@ -70,7 +69,7 @@ def _typical_diameter(pixels: Floats) -> float:
     np.maximum.at(radii, blobs[blobs > 0], depth[blobs > 0])
     radii = np.sort(radii[1:])
     if not len(radii):
-        return _WORKING_DIAMETER
+        return _USUAL_DIAMETER
     # Weighting by size keeps specks from outvoting the nuclei.
     weights = np.cumsum(radii)
     return max(6.0, 2.2 * float(radii[np.searchsorted(weights, weights[-1] / 2)]))
@@ -92,10 +91,10 @@ def _foreground(pixels: Floats, diameter: float, threshold: float) -> Bools:
 
 def _split_clumps(foreground: Bools, pixels: Floats, diameter: float) -> Ints:
     depth = ndimage.distance_transform_edt(foreground).astype(np.float32)
-    relief = ndimage.gaussian_filter(depth, diameter / 12)
+    relief = ndimage.gaussian_filter(depth, diameter / 15)
     glow = ndimage.gaussian_filter(pixels, diameter / 6)
     glow -= glow.min()
     relief *= np.sqrt(glow / np.maximum(ndimage.maximum_filter(glow, size=int(diameter) | 1), 1e-30))
-    peaks = foreground & (relief == ndimage.maximum_filter(relief, size=int(diameter * 0.55) | 1))
+    peaks = foreground & (relief == ndimage.maximum_filter(relief, size=int(diameter * 0.45) | 1))
     seeds, _ = ndimage.label(peaks, np.ones((3, 3)))
     return watershed(-relief, seeds, mask=foreground)

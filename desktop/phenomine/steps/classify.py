@@ -24,6 +24,8 @@ from phenomine_algorithms.reduce.embedding import same_distances
 from phenomine_algorithms.validate.cross_validation import CrossValidation, cross_validate
 from phenomine_algorithms.validate.folds import assign_folds
 
+_USUAL_KS = tuple(range(1, 21))
+
 
 @dataclass(frozen=True)
 class _Target:
@@ -54,7 +56,7 @@ class Classify(Step):
         title="Predict", description="The column of classes. A {sample} without one is predicted, not learned from."
     )
     model: Literal["knn"] = Field("knn", title="Model", description="knn is k-nearest neighbours.")
-    k: Counts = Field(tuple(range(1, 21)), title="Neighbours (k)", description="One value, or several to choose from.")
+    k: Counts = Field(_USUAL_KS, title="Neighbours (k)", description="One value, or several to choose from.")
     folds: Annotated[Annotated[int, Field(ge=2)] | str, Shown("count-or-column")] = Field(
         10, title="Folds", description="How many parts to hide in turn, or a column that assigns them."
     )
@@ -96,8 +98,9 @@ class Classify(Step):
         largest_k = len(folds) - np.bincount(folds).max() if folds.any() else len(folds)
         if not (ks := [k for k in self.k if k <= largest_k]):
             raise InputError(f"k can be at most {largest_k}, the size of the smallest training set.", field="k")
-        notes = [f"k above {largest_k} was left out: the training sets are too small."] if len(ks) < len(self.k) else []
-        notes += preparation_notes(self.scale, data)
+        notes = preparation_notes(self.scale, data)
+        if len(ks) < len(self.k) and self.k != _USUAL_KS:
+            notes.append(f"k above {largest_k} was left out: the training sets are too small.")
         if folds.any():
             outcome = self._cross_validate(data, target, replay, folds, ks, context.progress.part(0, 0.95))
             result, k = self._assessment(target, replay, folds, ks, outcome), ks[outcome.best]

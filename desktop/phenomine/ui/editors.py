@@ -134,7 +134,19 @@ def _ids(value: tuple[str, ...]) -> Editor:
 def _groups(value: dict[str, tuple[str, ...]], axis: Axis) -> Editor:
     tree = name_and_count_columns(QTreeWidget())
     tree.setMinimumHeight(250)
-    tree.itemClicked.connect(lambda item: item.setExpanded(not item.isExpanded()))
+    tree.setSelectionMode(tree.SelectionMode.NoSelection)
+    pressed: list[Qt.CheckState] = []
+    tree.itemPressed.connect(lambda item: pressed.append(item.checkState(0)))
+
+    def on_click(item: QTreeWidgetItem) -> None:
+        """A click anywhere on a row unfolds or ticks it, unless it hit the box and did so already."""
+        if item.parent() is None:
+            item.setExpanded(not item.isExpanded())
+        elif pressed and pressed[-1] == item.checkState(0):
+            item.setCheckState(0, Qt.CheckState(2 - pressed[-1].value))
+        pressed.clear()
+
+    tree.itemClicked.connect(on_click)
     ticked = {match_name(name, axis.columns): values for name, values in value.items()}
     boxes: list[tuple[str, QTreeWidgetItem]] = []
     for name in _text_columns(axis):

@@ -50,7 +50,9 @@ class LabellingPanel(QWidget):
         for number, each in enumerate(classes, start=1):
             swatch = QPixmap(12, 12)
             swatch.fill(QColor(each.color))
-            rows.append((QIcon(swatch), f"{number if number < 10 else ' '}  {each.name}", f"{counts[each.id]:,}"))
+            icon = QIcon(swatch)
+            icon.addPixmap(swatch, QIcon.Mode.Selected)  # or else it is tinted
+            rows.append((icon, f"{number if number < 10 else ' '}  {each.name}", f"{counts[each.id]:,}"))
         with QSignalBlocker(self.classes):
             # Rows are reused, since this also runs in the middle of a click on one.
             while self.classes.topLevelItemCount() > len(rows):

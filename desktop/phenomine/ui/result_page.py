@@ -5,8 +5,9 @@ from typing import Any
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QSplitter, QTabWidget, QWidget
 
+from phenomine.data.figures import Micrographs
 from phenomine.data.result import Result
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.canvases.base import Canvas
@@ -66,7 +67,10 @@ class ResultPage(QWidget):
         row(self.only_selected, self.search, on=self._table_tools)
         header = row(column(self.headline, self.notes, spacing=2), column(self.edit_button, None))
         header.setStretch(0, 1)
-        self._layout = column(column(header, self.stale, margin=8), spacing=0, on=self)
+        self._layout = column(column(header, margin=8), spacing=0, on=self)
+        self._stale_notice = QWidget()
+        column(self.stale, margin=3, on=self._stale_notice)
+        self._layout.addWidget(self._stale_notice)
         self.notes.hide()
         workbench.steps_changed.connect(self._refresh)
 
@@ -98,7 +102,9 @@ class ResultPage(QWidget):
         graph = self._workbench.session.graph
         if self.id not in graph or not self.isVisible():
             return
-        self.stale.setVisible(self.id in graph.stale())
+        is_stale = self.id in graph.stale()
+        self._stale_notice.setVisible(is_stale)
+        self.headline.setEnabled(not is_stale)
         if (wanted := graph[self.id].result) != self._result_id:
             self._state, self._result_id = self.state(), wanted
             self._workbench.with_result(self.id, self, lambda r: self._show(r) if wanted == self._result_id else None)
@@ -106,11 +112,11 @@ class ResultPage(QWidget):
     def _show(self, result: Result) -> None:
         self.headline.setText(result.headline)
         say(self.notes, " ".join(result.notes))
-        state, old = self._state, self._body
+        state, old, had_focus = self._state, self._body, self.focusWidget() is QApplication.focusWidget()
 
         def canvas(name: str) -> Canvas:
             settings = dict(state.get("canvases", {}).get(name, {}))
-            if state.get("result") != self._result_id:
+            if state.get("result") != self._result_id and not isinstance(result.figures[name], Micrographs):
                 settings.pop("zoom", None)  # it was for other numbers
             return make_canvas(result.figures[name], result, self._workbench, self.id, settings)
 
@@ -126,13 +132,20 @@ class ResultPage(QWidget):
         self._narrow_table()
         self._body = QSplitter(Qt.Orientation.Vertical)
         self._body.addWidget(self.figures)
-        self._body.addWidget(self.tables)
+        # The notice takes its room from the tables, so that cells do not move under the mouse while being labelled.
+        lower = QWidget()
+        column(self._stale_notice, self.tables, spacing=0, on=lower)
+        lower.setMinimumHeight(90)
+        self._body.addWidget(lower)
         self.figures.setVisible(bool(result.figures))
         self._body.setSizes(list(state.get("sizes") or (7800, 2200)))
         if old:
             old.hide()
             old.deleteLater()
         self._layout.addWidget(self._body, 1)
+        self.setFocusProxy(self.canvas or self.tables)
+        if had_focus:
+            self.setFocus()
 
     def _narrow_table(self) -> None:
         if table := self.table:

@@ -60,7 +60,7 @@ class MainWindow(QMainWindow):
         self.documents.form_wanted.connect(self.steps.new_step)
         self.documents.about_to_save.connect(self._keep_views)
         self.documents.told.connect(self.status.tell)
-        bench.ran.connect(self.workspace.open_page)
+        bench.ran.connect(self._show_result)
         bench.steps_changed.connect(self._follow_page)
         bench.changed.connect(self._refresh)
         # Views change too often, and in too many ways, to be written at each change.
@@ -147,6 +147,11 @@ class MainWindow(QMainWindow):
                     self.browser.addAction(action)
             if title == "&View":
                 menu.addActions([dock.toggleViewAction() for dock in self._docks])
+
+    def _show_result(self, id: str) -> None:
+        self.workspace.open_page(id)
+        if self.steps.panel is None and not self.steps.search.text():  # the user is not busy with the next step
+            self.workspace.pages[id].setFocus()
 
     def _follow_page(self) -> None:
         page, graph = self.workspace.current, self.workbench.session.graph

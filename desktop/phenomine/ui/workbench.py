@@ -1,6 +1,7 @@
 """The session as the widgets see it: with signals, and with its slow calls moved to workers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -31,6 +32,7 @@ class Workbench(QObject):
         # Separate lanes, so that a long step holds up neither a save nor a view.
         self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
+        self.image_views: dict[Path, Mapping[str, Any]] = {}  # where the user last looked, by folder of images
         self.session = session
         session.listeners.append(self._on_change)
 

@@ -7,7 +7,7 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QImage, QPainter
-from PySide6.QtWidgets import QComboBox, QSizePolicy, QSlider, QToolBar, QToolTip, QWidget
+from PySide6.QtWidgets import QComboBox, QSlider, QToolBar, QToolTip, QWidget
 
 from phenomine.ui import theme
 from phenomine.ui.widgets import column, combo, label, named, row, tip
@@ -56,10 +56,8 @@ class Canvas(QWidget):
         self.controls.setContentsMargins(4, 0, 4, 0)
         self.controls.addAction(theme.icon("fit-to-screen-outline"), "Show all", lambda: self.zoom(None))
         self.controls.setIconSize(self.controls.iconSize() * 0.75)
-        self.hint = label(hint, "muted", wrap=False)
+        self.hint = label(hint, "muted")
         self.hint.setIndent(8)
-        self.hint.setToolTip(tip(hint))
-        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
         self.beside = row(column(self.controls, self.view, self.hint, spacing=1), spacing=0, on=self)
         self.beside.setStretch(0, 1)
         self.setFocusProxy(self.view)

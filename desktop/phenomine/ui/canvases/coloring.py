@@ -73,13 +73,19 @@ class Legend(pg.GraphicsWidget):
     def __init__(self) -> None:
         super().__init__()
         self.keys: list[Key] = []
+        self._folded = False
         self.show_keys([])
+
+    def make_room(self, folded: bool) -> None:
+        """Give the plot the legend's width."""
+        self._folded = folded
+        self.show_keys(list(self.keys))
 
     def show_keys(self, keys: list[Key | None]) -> None:
         self.keys = [key for key in keys if key]
         advance = QFontMetrics(QApplication.font()).horizontalAdvance
         widths = [advance(text) + 30 for key in self.keys for text in (key.title, *key.names)]
-        self.setFixedWidth(min(150, max([90, *widths])) if self.keys else 0)
+        self.setFixedWidth(min(150, max([90, *widths])) if self.keys and not self._folded else 0)
         self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
@@ -93,7 +99,7 @@ class Legend(pg.GraphicsWidget):
 
         painter.setPen(theme.ink(0.85))
         for key in self.keys:
-            if top + 3 * line > self.height():
+            if top + 3 * line > self.height() or self._folded:
                 return
             font.setBold(True)
             painter.setFont(font)

@@ -6,7 +6,7 @@ from typing import Any, get_args
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QResizeEvent
 from PySide6.QtWidgets import QGraphicsRectItem, QMenu
 
 from phenomine.data.figures import Heatmap
@@ -14,7 +14,7 @@ from phenomine.data.palette import MISSING_COLOR
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, adds
 from phenomine.ui.canvases.coloring import Key, Legend, colorable, coloring, gradient
-from phenomine.ui.canvases.heatmap_margins import Dendrogram, Marks, Names, TrackNames, Tracks
+from phenomine.ui.canvases.heatmap_margins import TREE_WIDTH, Dendrogram, Marks, Names, TrackNames, Tracks
 from phenomine.ui.canvases.heatmap_values import HeatmapValues, Merging, Shading, Side
 from phenomine.ui.table_view import cell_text
 from phenomine.ui.widgets import tool_button, without_mnemonic
@@ -32,9 +32,7 @@ class _HeatmapViewport(Viewport):
 
 class HeatmapCanvas(Canvas):
     def __init__(self, figure: Heatmap, workbench: Workbench, state: Mapping[str, Any]) -> None:
-        hint = (
-            "Scroll to zoom the rows, Ctrl+scroll the columns; right-drag to move. Drag, or click a branch, to select."
-        )
+        hint = "Scroll to zoom the rows, Ctrl+scroll the columns. Right-drag moves. Drag, or click a branch, to select."
         super().__init__(workbench, state, _HeatmapViewport(invertY=True), hint)
         self._figure, data = figure, figure.data
         self.values: HeatmapValues | None = None
@@ -63,6 +61,10 @@ class HeatmapCanvas(Canvas):
     def state(self) -> dict[str, Any]:
         return super().state() | {"tracks": self._track_columns()}
 
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.legend.make_room(self.width() < 450)
+
     def extent(self) -> QRectF:
         return QRectF(0, 0, *self._figure.data.values.shape)
 
@@ -78,10 +80,10 @@ class HeatmapCanvas(Canvas):
     def _lay_out(self) -> None:
         figure, box, grid = self._figure, self.box, self.view.ci
         grid.setSpacing(0)
-        self.row_tree = Dendrogram(box, True, 80 if figure.feature_tree else 0, self._select)
+        self.row_tree = Dendrogram(box, True, TREE_WIDTH if figure.feature_tree else 0, self._select)
         self.column_tree = Dendrogram(box, False, 56 if figure.observation_tree else 0, self._select)
         self.tracks, self._track_names, self.legend = Tracks(box, self._select), TrackNames(), Legend()
-        self._names = (Names(box, True, 70), Names(box, False, 20))
+        self._names = (Names(box, True, 20), Names(box, False, 20))
         self._row_margins = (self.row_tree, Marks(box, True, 8), self._names[0])
         self._column_margins = (self.column_tree, self.tracks, Marks(box, False, 8), self._names[1])
         for margin, place in zip(self._row_margins, (0, 1, 3), strict=True):
@@ -89,7 +91,7 @@ class HeatmapCanvas(Canvas):
         for margin, place in zip(self._column_margins, (0, 1, 2, 4), strict=True):
             grid.addItem(margin, place, 2)
         grid.addItem(box, 3, 2)
-        grid.addItem(self._track_names, 1, 3)
+        grid.addItem(self._track_names, 1, 0)
         grid.addItem(self.legend, 0, 4, rowspan=5)
         grid.layout.setRowStretchFactor(3, 1)
         grid.layout.setColumnStretchFactor(2, 1)
@@ -132,8 +134,8 @@ class HeatmapCanvas(Canvas):
         self._colors = np.array([QColor(color).getRgb() for color in (*shades, MISSING_COLOR)], dtype=np.uint8)
         reach = float(f"{values.reach * 2 ** (-self.contrast.value() / 10):.2g}")
         self._ends = (values.centre - reach, values.centre + reach)
-        self._track_names.names = list(self._track_columns())
-        colorings = [coloring(values.columns.axis, name) for name in self._track_names.names]
+        self._track_names.show_names(self._track_columns())
+        colorings = [coloring(values.columns.axis, name) for name in self._track_columns()]
         self.tracks.show_tracks(colorings)
         title = {"as is": "value", "centred": "from mean"}.get(self.chosen("shading"), "z-score")
         self.legend.show_keys([Key(title, shades[::8], ends=self._ends), *(each.key for each in colorings)])

@@ -15,7 +15,7 @@ from phenomine.ui.canvases.coloring import Coloring
 from phenomine.ui.canvases.heatmap_values import Side
 from phenomine_algorithms.arrays import Array, Floats, Ints
 
-TRACK = 13  # pixels
+TRACK, TREE_WIDTH = 13, 76  # pixels
 Select = Callable[[Side, Ints, bool], object]  # positions as drawn, and whether they add to the selection
 
 
@@ -79,7 +79,7 @@ class Dendrogram(Margin):
         a, b = (np.clip(self.along(side.stems[child]), -2, self.length + 2) for child in (left, right))
         x, y = np.column_stack([a, a, b, b]), np.column_stack([ends[left], depth, depth, ends[right]])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(pg.mkPen(theme.ink(0.7)))
+        painter.setPen(pg.mkPen("#a8adb3" if theme.is_dark() else "#6b727a"))
         painter.drawPath(pg.arrayToQPath(x.ravel(), y.ravel(), connect=np.tile([1, 1, 1, 0], len(x))))
 
     def mouseClickEvent(self, event: Any) -> None:
@@ -99,7 +99,7 @@ class Dendrogram(Margin):
         if (tree := side.tree) is None:
             return np.empty(0, dtype=int), np.empty(0)
         first, (low, high) = tree.start[tree.leaves :], self.span
-        merges = np.flatnonzero((first < high) & (first + tree.size > low) & (tree.size * self.pitch >= 5))
+        merges = np.flatnonzero((first < high) & (first + tree.size > low) & (tree.size * self.pitch >= 7))
         return merges, 1 + (1 - tree.height[merges] / (tree.height[-1] or 1)) * (self.thickness - 2)
 
 
@@ -179,13 +179,19 @@ class Names(Margin):
         if self.side is not None:
             ids = self.side.axis.ids
             wanted = min(100, 8 + 7 * max(map(len, ids[:: len(ids) // 50 + 1]))) if self.pitch >= 8 else 20
-            self.set_thickness(max(wanted, 70) if self._vertical else wanted)
+            self.set_thickness(wanted)
 
 
 class TrackNames(pg.GraphicsWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.names: list[str] = []
+        self.show_names(())
+
+    def show_names(self, names: tuple[str, ...]) -> None:
+        self.names = names
+        self.setFixedWidth(TREE_WIDTH if names else 0)
+        self.setFixedHeight(TRACK * len(names))
+        self.update()
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         font = QApplication.font()
@@ -193,4 +199,5 @@ class TrackNames(pg.GraphicsWidget):
         painter.setFont(font)
         painter.setPen(theme.ink(0.85))
         for number, name in enumerate(self.names):
-            painter.drawText(QRectF(3, number * TRACK, self.width() - 3, TRACK), Qt.AlignmentFlag.AlignVCenter, name)
+            name = painter.fontMetrics().elidedText(name, Qt.TextElideMode.ElideRight, TREE_WIDTH)
+            painter.drawText(QRectF(0, number * TRACK - 1, TREE_WIDTH, TRACK), Qt.AlignmentFlag.AlignRight, name)

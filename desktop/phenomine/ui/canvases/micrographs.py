@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QKeySequence, QShortcut
+from PySide6.QtGui import QColor, QHideEvent, QKeySequence, QShortcut
 from PySide6.QtWidgets import QCheckBox, QGraphicsPathItem
 
 from phenomine.data.figures import Micrographs
@@ -29,6 +29,7 @@ _OUTLINE = "#7fdfff"
 class MicrographsCanvas(Canvas):
     def __init__(self, figure: Micrographs, workbench: Workbench, node: str | None, state: Mapping[str, Any]) -> None:
         hint = "Scroll to zoom, drag to move. Page Up and Page Down change the image."
+        state = state or workbench.image_views.get(figure.images.folder, {})
         super().__init__(workbench, state, Viewport(left_pans=True, invertY=True, lockAspect=True), hint)
         self._figure, images, found = figure, figure.images, figure.segmentation
         self.nuclei: Nuclei | None = None
@@ -75,6 +76,11 @@ class MicrographsCanvas(Canvas):
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"outlines": self.outlines.isChecked()}
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        # The next step's view of these images starts at the same place.
+        state = self.state()
+        self.workbench.image_views[self._figure.images.folder] = {"field": state["field"], "zoom": state["zoom"]}
 
     def extent(self) -> QRectF:
         return self._size if self._size.isValid() else QRectF(0, 0, 1, 1)
