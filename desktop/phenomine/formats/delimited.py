@@ -15,6 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from phenomine.data.wording import counted
 from phenomine.formats.files import read_utf8
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
@@ -163,8 +164,8 @@ def _parse(
         for line, cells in dialect.rows(text, first_line + 1):
             if len(cells) != width and not _is_comment(cells):
                 raise InputError(
-                    f'{path.name}, line {line} ("{cells[0][:40]}"), has {len(cells)} cells where the other lines have '
-                    f"{width}. Every line needs one cell for each column."
+                    f'{path.name}, line {line} ("{cells[0][:40]}"), has {counted(len(cells), "cell")} where the '
+                    f"others have {width}. Every line needs one cell for each column."
                 ) from error
         raise InputError(f"{path.name} has a quotation mark that is never closed.") from error
     return table.columns if dialect.quoted else [pc.utf8_trim(column, '"') for column in table.columns]
@@ -179,7 +180,7 @@ def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tup
     if len(header) == len(columns) - 1:  # R leaves out the name of the id column
         header = ["", *header]
     if len(header) != len(columns):
-        raise InputError(f"{place}, has {len(header)} cells where the lines below have {len(columns)}.")
+        raise InputError(f"{place}, has {counted(len(header), 'cell')} where the lines below have {len(columns)}.")
     used = [i for i, name in enumerate(header) if name or not pc.all(is_blank(columns[i])).as_py()]
     return [re.sub(r"^'(?=[=+@-])", "", header[i]) for i in used], [columns[i] for i in used]
 

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from phenomine.data.axis import make_unique
 from phenomine.data.wording import listed
-from phenomine.formats.delimited import Cells, read_cells, trimmed
+from phenomine.formats.delimited import Cells, is_blank, read_cells, trimmed
 from phenomine.formats.numbers import Decimal, is_missing, looks_numeric, parse_numbers
 from phenomine.formats.sheet import as_annotation
 from phenomine_algorithms.arrays import Floats
@@ -51,25 +51,21 @@ def read_text_matrix(
         names = ["", *(f"column {number}" for number in range(2, len(names) + 1))]
         notes.append("The file has no header, so its columns were numbered.")
 
-    has_ids = not _is_measured(names[0], examples[0])
-    text = [i for i in range(has_ids, len(names)) if _is_text(examples[i]) or _DESCRIPTIVE.fullmatch(names[i])]
-    numeric = sorted(set(range(has_ids, len(names))) - set(text))
+    id_column, text, numeric = _roles(names, examples)
     if not numeric:
         raise InputError(f"{cells.name} has no columns of numbers. If it is a sample sheet, open it with its matrix.")
-    # Descriptions stand before or after the values; text between them is a spoilt column of values.
-    text = [i for i in text if not (numeric[0] < i < numeric[-1]) or _DESCRIPTIVE.fullmatch(names[i])]
-    numeric = sorted(set(range(has_ids, len(names))) - set(text))
     if text:
         notes.append(f"Kept as descriptions, not as values: {listed(names[i] for i in text)}.")
 
     rows = np.arange(len(columns[0]))
-    if has_ids and (summary := pc.match_substring_regex(trimmed(columns[0]), _SUMMARY_ROW).to_numpy()).any():
-        notes.append(f"Left out as summary rows: {listed(columns[0].filter(summary).to_pylist())}.")
+    ids = None if id_column is None else trimmed(columns[id_column])
+    if ids is not None and (summary := pc.match_substring_regex(ids, _SUMMARY_ROW).to_numpy()).any():
+        notes.append(f"Left out as summary rows: {listed(ids.filter(summary).to_pylist())}.")
         rows = rows[~summary]
-        columns = [column.take(rows) for column in columns]
+        columns, ids = [column.take(rows) for column in columns], ids.take(rows)
 
     def place(column: int, row: int) -> str:
-        item = f' ("{columns[0][row]}")' if has_ids else ""
+        item = "" if ids is None else f' ("{ids[row]}")'
         return f'{cells.place(rows[row] - headless)}{item}, column "{names[numeric[column]]}"'
 
     if not len(rows):
@@ -77,12 +73,15 @@ def read_text_matrix(
     values = parse_numbers([columns[i] for i in numeric], decimal, cells.delimiter, place, progress.part(0.7, 1))
     if np.isnan(np.fmax.reduce(values, axis=None)):
         raise InputError(f"{cells.name} has no values: every cell is empty.")
+    if ids is not None and (nameless := np.flatnonzero(is_blank(ids).to_numpy())).size:
+        rows = np.delete(np.arange(len(ids)), nameless[np.isnan(values[:, nameless]).all(axis=0)])
+        values, ids, columns = values.take(rows, axis=1), ids.take(rows), [column.take(rows) for column in columns]
     headings = make_unique(pd.Index([names[i] or f"column {i + 1}" for i in text], dtype="str"))
     return TextMatrix(
         values,
         pd.Index([names[i] or f"column {i + 1}" for i in numeric], dtype="str"),
-        pd.Index(pd.array(trimmed(columns[0]), dtype="str")) if has_ids else None,
-        names[0] if has_ids else "",
+        None if ids is None else pd.Index(pd.array(ids, dtype="str")),
+        "" if id_column is None else names[id_column],
         {heading: as_annotation(columns[i]) for heading, i in zip(headings, text, strict=True)},
         tuple(notes),
     )
@@ -94,10 +93,26 @@ def _is_text(cells: list[str]) -> bool:
     return words > 0.75 * len(filled)
 
 
-def _is_measured(heading: str, cells: list[str]) -> bool:
-    """Whether the first column holds values like the others, instead of ids."""
-    fractions = any(re.search(r"[.,]\d", cell) for cell in cells)
-    return fractions and not _ID_HEADING.search(heading) and all(looks_numeric(c) or is_missing(c) for c in cells)
+def _roles(names: list[str], examples: list[list[str]]) -> tuple[int | None, list[int], list[int]]:
+    """The column of ids if there is one, the columns that describe the rows, and the columns of values."""
+    worded = [i for i, cells in enumerate(examples) if _is_text(cells)]
+    ids: int | None = 0
+    if 0 not in worded and not _ID_HEADING.search(names[0]):
+        named = [i for i in worded if names[0] and _ID_HEADING.search(names[i])]
+        fractions = any(re.search(r"[.,]\d", cell) for cell in examples[0])
+        like_next = names[0] and [_shape(names[0])] == [_shape(name) for name in names[1:2]]
+        if fractions or like_next or named[-1:] == [len(names) - 1]:  # the first column holds values too
+            ids = next(iter(named), None)
+    others = [i for i in range(len(names)) if i != ids]
+    described = [i for i in others if _DESCRIPTIVE.fullmatch(names[i])]
+    numeric = sorted(set(others).difference(worded, described))
+    # Descriptions stand before or after the values; text between them is a spoilt column of values.
+    described += [i for i in worded if i != ids and not (numeric and numeric[0] < i < numeric[-1])]
+    return ids, sorted(set(described)), sorted(set(others).difference(described))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "0", name)
 
 
 def _has_header(cells: Cells, examples: list[list[str]]) -> bool:
@@ -112,10 +127,7 @@ def _has_header(cells: Cells, examples: list[list[str]]) -> bool:
     def has_fractions(row: list[str]) -> bool:
         return any(re.search(r"\d[.,]\d", cell) for cell in row if looks_numeric(cell))
 
-    def shape(name: str) -> str:
-        return re.sub(r"\d+", "0", name)
-
-    if all(map(looks_numeric, filled)) and (has_fractions(filled) or shape(corner) in map(shape, examples[0])):
+    if all(map(looks_numeric, filled)) and (has_fractions(filled) or _shape(corner) in map(_shape, examples[0])):
         return False
     if has_fractions([cell for below in examples[1:] for cell in below]) and not has_fractions(filled):
         return True

@@ -49,6 +49,8 @@ def parse_numbers(
             tidy = _tidy(cells, comma)
             if (numbers := _cast(tidy)) is None:
                 bad = pc.index(pc.match_substring_regex(tidy, _PLAIN), False).as_py()
+                if looks_numeric(cells[bad].as_py()):
+                    raise refuse(bad, f"is not a number with a decimal {'comma' if comma else 'point'}, as others are.")
                 raise refuse(bad, "is not a number. Leave the cell empty, or write NA, if the value is missing.")
         if np.isinf(numbers).any():
             raise refuse(int(np.isinf(numbers).argmax()), "is infinite. Write NA if the value is missing.")
@@ -95,11 +97,12 @@ def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: C
         point, comma = first(decimal_mark("[.]", ","), among), first(decimal_mark(",", "[.]"), among)
         if max(point, comma) >= 0:
             return point < 0 or 0 <= comma < point
-    # Files with semicolons come from places where "1.234" is often above a thousand.
-    if (doubtful := first(r"\d[.,]\d{3}\s*$" if delimiter == ";" else r"\d,\d{3}\s*$")) >= 0:
+    # "1.234" may be above a thousand where semicolons separate the cells, or where whole numbers stand beside it.
+    points_may_group = delimiter == ";" or first(r"^\s*-?\d{1,3}\s*$") >= 0
+    if (doubtful := first(r"\d[.,]\d{3}\s*$" if points_may_group else r"\d,\d{3}\s*$")) >= 0:
         raise InputError(
             f'{place(*divmod(doubtful, len(columns[0])))}: "{cells[doubtful]}" may be a fraction or a number above '
-            'a thousand. Set decimal (under Advanced) to "point" or "comma".',
+            'a thousand. Save the numbers without thousands marks, or set decimal to "point" or "comma".',
             field="decimal",
         )
     return False

@@ -23,7 +23,7 @@ def with_plate_map(fields: Axis, path: Path) -> tuple[Axis, list[str]]:
     # Images of a single plate need not spell its name as a map of a single plate does.
     by_plate = plate_column is not None and max(sheet[plate_column].nunique(), plates.nunique()) > 1
     row_of: dict[tuple[str, str], int] = {}
-    for row, text in enumerate(sheet[well_column]):
+    for row, text in sheet[well_column][sheet[well_column] != ""].items():
         if (well := standard_well(text)) is None:
             raise InputError(f'"{text}" in the column "{well_column}" of {path.name} is not a well such as A01.')
         if row_of.setdefault((sheet[plate_column][row].casefold() if by_plate else "", well), row) != row:

@@ -1,6 +1,7 @@
 """Sheets of annotations, such as sample sheets and plate maps, and joining them to items by id."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def read_sheet(path: Path) -> pd.DataFrame:
 def as_annotation(column: pd.Series | pa.ChunkedArray) -> pd.Series:
     """Text with its usual spellings of "missing" made missing."""
     text = column if isinstance(column, pd.Series) else pd.Series(pd.array(trimmed(column), dtype="str"))
-    return text.mask(text.str.lower().isin(_MISSING))
+    return text.str.normalize("NFC").mask(text.str.lower().isin(_MISSING))
 
 
 def annotations_at(sheet: pd.DataFrame, rows: Ints) -> dict[str, pd.Series]:
@@ -83,4 +84,4 @@ def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
 
 def _loosely(item: str) -> str:
     """An id without what spreadsheets and R change: letter case, leading zeros, punctuation and a leading X."""
-    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", item.casefold()))
+    return re.sub(r"^x?0*(?=\d)", "", re.sub(r"[\W_]", ".", unicodedata.normalize("NFC", item).casefold()))
