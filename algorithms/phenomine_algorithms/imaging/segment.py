@@ -45,8 +45,9 @@ def _above_background(smooth: Floats, width: float) -> Floats:
     """Take away light that varies more slowly than `width` pixels."""
     step = max(1, int(width / 12))
     size = max(3, round(width / step))
-    coarse = ndimage.grey_opening(smooth[::step, ::step], size=(size, size))
-    coarse = ndimage.uniform_filter(coarse, size)
+    # Without the border, light that rises towards an edge would look like a ridge there.
+    coarse = ndimage.grey_opening(np.pad(smooth[::step, ::step], size, mode="edge"), size=(size, size))
+    coarse = ndimage.uniform_filter(coarse, size)[size:-size, size:-size]
     background = np.repeat(np.repeat(coarse, step, axis=0), step, axis=1)[: smooth.shape[0], : smooth.shape[1]]
     return np.maximum(smooth - background, 0)
 

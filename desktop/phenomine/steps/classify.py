@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
@@ -11,7 +12,7 @@ from phenomine.data.figures import Curve, Figure, Micrographs
 from phenomine.data.palette import MOST_GROUPS
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, listed, plural
-from phenomine.steps.overview import preparation_notes, standardises, too_few
+from phenomine.steps.overview import likeliest_grouping, preparation_notes, standardises, too_few
 from phenomine.steps.parameters import Counts, Scaling, Shown
 from phenomine.steps.replay import Replay
 from phenomine.steps.step import Context, Step
@@ -76,9 +77,8 @@ class Classify(Step):
     seed: Annotated[int, Shown(advanced=True)] = Field(0, ge=0, title="Seed", description="Fixes the random folds.")
 
     @classmethod
-    def suggest(cls, data: Dataset) -> dict[str, Any]:
-        columns = data.observations.grouping_columns()
-        return {"target": "class" if "class" in columns else next(iter(columns), None)}
+    def suggest(cls, data: Dataset, above: Sequence[Step]) -> dict[str, Any]:
+        return {"target": likeliest_grouping(data, above)}
 
     @classmethod
     def unsuited(cls, data: Dataset) -> str | None:

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -8,9 +9,9 @@ from phenomine.data.figures import Scatter
 from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
 from phenomine.data.result import Fit, Result, Table
 from phenomine.data.wording import plural
-from phenomine.steps.overview import dataset_result, too_few
+from phenomine.steps.overview import dataset_result, likeliest_grouping, too_few
 from phenomine.steps.parameters import Shown
-from phenomine.steps.step import Context, Transform
+from phenomine.steps.step import Context, Step, Transform
 from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.standardize import moments
@@ -38,8 +39,8 @@ class FilterGenes(Transform):
     )
 
     @classmethod
-    def suggest(cls, data: Dataset) -> dict[str, Any]:
-        return {"group": next(iter(data.observations.grouping_columns()), None)}
+    def suggest(cls, data: Dataset, above: Sequence[Step]) -> dict[str, Any]:
+        return {"group": likeliest_grouping(data, above)}
 
     @classmethod
     def unsuited(cls, data: Dataset) -> str | None:
@@ -47,6 +48,9 @@ class FilterGenes(Transform):
 
     def caption(self) -> str:
         return f"Top {self.top:,} by {self.by if self.by == 'variance' else self.group}"
+
+    def columns_of_interest(self) -> list[str]:
+        return [self.group] if self.group else []
 
     def run(self, data: Dataset, context: Context) -> Result:
         if self.by == "differential":

@@ -43,6 +43,9 @@ class LabelCells(Transform):
     def caption(self) -> str:
         return "Labels"
 
+    def columns_of_interest(self) -> list[str]:
+        return [CLASS_COLUMN]
+
     def reads_labels(self) -> bool:
         return self.path is None
 

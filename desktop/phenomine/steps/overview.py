@@ -1,11 +1,12 @@
 """Parts of results that many steps share."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure, Heatmap
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, plural
+from phenomine.steps.step import Step
 
 
 def dataset_result(
@@ -26,6 +27,13 @@ def dataset_result(
         {**(figures or {}), "values": Heatmap("Values", data)},
         data,
     )
+
+
+def likeliest_grouping(data: Dataset, above: Sequence[Step]) -> str | None:
+    """The column of groups that the latest step looked at, or else the first."""
+    columns = data.observations.grouping_columns()
+    used = [name for step in above for name in step.columns_of_interest()]
+    return next((name for name in (*reversed(used), *columns) if name in columns), None)
 
 
 def standardises(scale: bool | None, data: Dataset) -> bool:

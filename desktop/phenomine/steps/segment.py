@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import Annotated, Any
 
 import numpy as np
@@ -43,7 +44,7 @@ class Segment(Step):
     )
 
     @classmethod
-    def suggest(cls, data: ImageSet) -> dict[str, Any]:
+    def suggest(cls, data: ImageSet, above: Sequence[Step]) -> dict[str, Any]:
         return {"channel": dna_channel(data.channels)}
 
     def caption(self) -> str:

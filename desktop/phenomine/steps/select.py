@@ -47,6 +47,9 @@ class Select(Transform):
             return "Selection"
         return "; ".join(", ".join(values) for values in self.samples.values()) or self.title
 
+    def columns_of_interest(self) -> list[str]:
+        return list(self.samples)
+
     def replay_obstacle(self) -> str | None:
         by_hand = self.picked and self.gene_ids
         return "was picked by hand while all the data were in view, which no fold can repeat" if by_hand else None

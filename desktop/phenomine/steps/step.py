@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 from abc import abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -58,8 +58,8 @@ class Step(BaseModel):
         return [" ".join(paragraph.split()) for paragraph in inspect.cleandoc(cls.__doc__ or "").split("\n\n")]
 
     @classmethod
-    def suggest(cls, data: Any) -> dict[str, Any]:
-        """Parameters to start a form with, where the data point to them."""
+    def suggest(cls, data: Any, above: Sequence[Step]) -> dict[str, Any]:
+        """Parameters to start a form with, where the data or the steps that made them point to some."""
         return {}
 
     @classmethod
@@ -74,6 +74,10 @@ class Step(BaseModel):
     def references(self) -> list[str]:
         """The steps that it depends on besides its input."""
         return [getattr(self, name) for name, info in type(self).model_fields.items() if shown(info).editor == "step"]
+
+    def columns_of_interest(self) -> list[str]:
+        """The columns of the observations' table that it was told to look at."""
+        return []
 
     def reads_labels(self) -> bool:
         return False

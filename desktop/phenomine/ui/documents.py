@@ -94,7 +94,7 @@ class Documents(QObject):
         path = Path(chosen if chosen.lower().endswith(suffix) else chosen + suffix)
         self._remember_folder([path])
         if path != Path(chosen) and path.exists():  # the dialog asked about another name
-            ask(self._window, f"{path.name} already exists.", {"Replace": lambda: use(path)})
+            ask(self._window, "Replace file", f"{path.name} already exists.", {"Replace": lambda: use(path)})
         else:
             use(path)
 
@@ -122,7 +122,7 @@ class Documents(QObject):
             self._workbench.files.submit(Task("Saving", lambda: lambda _: None, lambda _: self._later(leave)))
         elif session.modified:
             answers = {"Save": lambda: self.save(lambda: self._later(leave)), "Don't save": leave}
-            ask(self._window, f'Save the changes to "{session.name}"?', answers)
+            ask(self._window, "Unsaved work", f'Save the changes to "{session.name}"?', answers)
         else:
             leave()
 
@@ -182,7 +182,7 @@ class Documents(QObject):
             self._offer(others)
 
         text = f'Phenomine stopped before "{work.name}" was saved. Recover it as it was on {work.when:%d %B at %H:%M}?'
-        ask(self._window, text, {"Recover": recover, "Discard": discard}, "Ask me next time")
+        ask(self._window, "Unsaved work", text, {"Recover": recover, "Discard": discard}, "Ask me next time")
 
     def _open_chosen(self, name: str) -> None:
         if name:

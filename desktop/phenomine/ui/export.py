@@ -6,7 +6,7 @@ from pathlib import Path
 import shiboken6
 from PySide6.QtCore import QEventLoop, Qt
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QWidget
 
 from phenomine.data.result import Result
 from phenomine.formats.files import replacing
@@ -48,15 +48,16 @@ def write_figures(result: Result, folder: Path) -> None:
     workbench = Workbench(Session())
     for name, described in result.figures.items():
         canvas = make_canvas(described, result, workbench, None, {})
-        canvas.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        stage = QWidget()  # a top-level widget with a layout makes the offscreen platform complain
+        stage.setAttribute(Qt.WidgetAttribute.WA_DontShowOnScreen)
+        canvas.setParent(stage)
         canvas.resize(900, 700)
-        canvas.show()
+        stage.show()
         while workbench.busy:
             QApplication.processEvents(QEventLoop.ProcessEventsFlag.WaitForMoreEvents)
         QApplication.processEvents()
         _save(canvas.picture(), folder / f"{name}.png")
-        canvas.close()
-        shiboken6.delete(canvas)
+        shiboken6.delete(stage)
     workbench.close()
 
 

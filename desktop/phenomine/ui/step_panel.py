@@ -97,7 +97,8 @@ class StepPanel(QWidget):
         if self.form:
             self.form.deleteLater()
             self.form.hide()
-        self.form = StepForm(self.kind, self.kind.suggest(data) | self._values, data)
+        above = [node.step for node in self._workbench.session.graph.lineage(self.input.currentData())]
+        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, data)
         self._form_place.addWidget(self.form)
         reason = self.kind.unsuited(data)
         self.run_button.setEnabled(reason is None)

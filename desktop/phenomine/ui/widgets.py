@@ -139,22 +139,26 @@ class Banner(QFrame):
         row(label(text), self.button, margin=5, on=self).setStretch(0, 1)
 
 
-def _message_box(parent: QWidget, text: str, icon: QMessageBox.Icon) -> QMessageBox:
-    box = QMessageBox(icon, "Phenomine", text, parent=parent)
+def _message_box(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon) -> QMessageBox:
+    box = QMessageBox(icon, title, text, parent=parent)
     box.setTextFormat(Qt.TextFormat.PlainText)
     box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     return box
 
 
 def show_message(parent: QWidget, text: str, details: str = "", *, is_problem: bool = True) -> None:
-    box = _message_box(parent, text, QMessageBox.Icon.Warning if is_problem else QMessageBox.Icon.Information)
+    box = _message_box(
+        parent, "Phenomine", text, QMessageBox.Icon.Warning if is_problem else QMessageBox.Icon.Information
+    )
     box.setDetailedText(details)
     box.open()
 
 
-def ask(parent: QWidget, text: str, answers: dict[str, Callable[[], object]], decline: str = "Cancel") -> None:
+def ask(
+    parent: QWidget, title: str, text: str, answers: dict[str, Callable[[], object]], decline: str = "Cancel"
+) -> None:
     """Offer actions without blocking. The first is the default."""
-    box = _message_box(parent, text, QMessageBox.Icon.Question)
+    box = _message_box(parent, title, text, QMessageBox.Icon.Question)
     for number, (name, action) in enumerate(answers.items()):
         added = box.addButton(
             name, QMessageBox.ButtonRole.DestructiveRole if number else QMessageBox.ButtonRole.AcceptRole

@@ -1,0 +1,135 @@
+#!/usr/bin/env python3
+"""Install Phenomine into .venv, and start it.
+
+    python3 packaging/bootstrap.py [ARGUMENTS]       run `phenomine ARGUMENTS`
+    python3 packaging/bootstrap.py test [ARGUMENTS]  run `pytest ARGUMENTS`
+
+It needs only Python 3.11 or later, and installs again only when the requirements change.
+"""
+
+import ctypes
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+CONSTRAINTS = ROOT / "packaging" / "constraints.txt"
+
+# What Qt's wheels expect of Linux, with the Debian package of each. The second group is needed only for a window.
+DRAWING_LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libxkbcommon.so.0": "libxkbcommon0",
+}
+WINDOW_LIBRARIES = {
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-shm.so.0": "libxcb-shm0",
+    "libxcb-sync.so.1": "libxcb-sync1",
+    "libxcb-xfixes.so.0": "libxcb-xfixes0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+}
+TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool"}
+ARCH_PACKAGES = "libglvnd dbus fontconfig glib2 libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms"
+
+
+def main(arguments: list[str]) -> int:
+    if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything has checked the version
+        sys.exit(f"Phenomine needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
+    testing = arguments[:1] == ["test"]
+    if sys.platform.startswith("linux"):
+        provide_system(arguments)
+    install(development=testing)
+    if testing:
+        return subprocess.call([str(PYTHON), "-m", "pytest", *arguments[1:]], cwd=ROOT)
+    # -P keeps a folder or file named phenomine in the current directory from being imported instead.
+    command = [str(PYTHON), "-P", "-m", "phenomine", *arguments]
+    if os.name != "nt":
+        os.execv(PYTHON, command)
+    return subprocess.call(command)
+
+
+def provide_system(arguments: list[str]) -> None:
+    """Install what these arguments need of the system or, if that takes root, say how."""
+    testing = arguments[:1] == ["test"]
+    if arguments[:1] == ["run"]:
+        needed = DRAWING_LIBRARIES if "--figures" in arguments else {}
+    else:
+        needed = DRAWING_LIBRARIES | WINDOW_LIBRARIES
+    missing = {name: package for name, package in needed.items() if not can_load(name)}
+    missing |= {name: package for name, package in TEST_PROGRAMS.items() if testing and not shutil.which(name)}
+    if not PYTHON.exists() and importlib.util.find_spec("ensurepip") is None:
+        missing["ensurepip"] = f"python{sys.version_info.major}.{sys.version_info.minor}-venv"
+    if not missing:
+        return
+    commands = install_commands(missing)
+    if commands and os.geteuid() == 0:
+        for command in commands:
+            run(command, DEBIAN_FRONTEND="noninteractive")
+        return
+    how = " && ".join(" ".join(["sudo", *(f"'{w}'" if "(" in w else w for w in command)]) for command in commands)
+    advice = f"Install them with:\n  {how}" if how else "Install them with your package manager."
+    print(f"This system lacks {', '.join(missing)}. {advice}", file=sys.stderr)
+    # Tests can do without a screen, and without one Phenomine has its own thing to say.
+    has_display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    essential = {"ensurepip", *(DRAWING_LIBRARIES if testing or arguments[:1] == ["run"] else ())}
+    if essential & missing.keys() or (has_display and not testing):
+        sys.exit(1)
+
+
+def can_load(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_commands(missing: dict[str, str]) -> list[list[str]]:
+    if shutil.which("apt-get"):
+        return [["apt-get", "update"], ["apt-get", "install", "-y", "--no-install-recommends", *missing.values()]]
+    if manager := next(filter(shutil.which, ("dnf", "zypper")), None):
+        return [[manager, "install", "-y", *(f"{n}()(64bit)" if ".so" in n else f"/usr/bin/{n}" for n in missing)]]
+    if shutil.which("pacman"):
+        programs = ["xorg-server-xvfb", "xdotool"] if missing.keys() & TEST_PROGRAMS else []
+        return [["pacman", "-S", "--needed", "--noconfirm", *ARCH_PACKAGES.split(), *programs]]
+    return []
+
+
+def install(*, development: bool) -> None:
+    inputs = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
+    plain = hashlib.sha256(inputs).hexdigest()
+    full, stamp = f"{plain} dev", ENVIRONMENT / "installed.txt"
+    wanted = full if development else plain
+    if PYTHON.exists() and stamp.exists() and stamp.read_text() in (wanted, full):
+        return
+    print(f"Installing Phenomine into {ENVIRONMENT}. This takes a minute or two, once.", file=sys.stderr)
+    run([sys.executable, "-m", "venv", str(ENVIRONMENT)])
+    project = ".[dev]" if development else "."
+    run([str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", str(CONSTRAINTS), "--editable", project])
+    stamp.write_text(wanted)
+
+
+def run(command: list[str], **variables: str) -> None:
+    if subprocess.call(command, cwd=ROOT, env=os.environ | variables, stdout=sys.stderr):
+        sys.exit(f"This command failed: {' '.join(command)}")
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,51 @@
+"""Install a wheel, and the last commit by its git URL, and run both examples from each outside the checkout."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+
+EXAMPLES = """
+import sys
+from pathlib import Path
+
+import phenomine
+
+assert Path(phenomine.__file__).is_relative_to(sys.prefix), phenomine.__file__
+patients = phenomine.example("leukaemia").filter_genes(top=500).classify(target="lineage")
+cells = phenomine.example("fly").segment().measure()
+assert len(patients.data.observations) == 128 and len(cells.data.observations) > 1500
+patients.export_recipe("leukaemia.toml")
+cells.export_recipe("fly.toml")
+"""
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = Path(scratch).resolve()
+        programs = folder / "env" / ("Scripts" if os.name == "nt" else "bin")
+
+        def run(*command: object) -> None:
+            subprocess.run([str(word) for word in command], cwd=folder, check=True)
+
+        def pip(*arguments: object) -> None:
+            run(programs / "python", "-m", "pip", "--quiet", *arguments)
+
+        run(sys.executable, "-m", "venv", "env")
+        pip("wheel", "--no-deps", ROOT)
+        for number, source in enumerate([*folder.glob("*.whl"), f"git+{ROOT.as_uri()}"]):
+            pip("install", "--constraint", ROOT / "packaging" / "constraints.txt", source)
+            run(programs / "python", "-c", EXAMPLES)
+            for example in ("leukaemia", "fly"):
+                run(programs / "phenomine", "run", f"{example}.toml", "--out", f"{example}-{number}", "--figures")
+                if not any(folder.glob(f"{example}-{number}/*/*.png")):
+                    sys.exit(f"The {example} example drew no figure.")
+            pip("uninstall", "--yes", "phenomine")
+            print(f"Both examples ran from {source}")
+
+
+if __name__ == "__main__":
+    main()

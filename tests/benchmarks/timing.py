@@ -1,0 +1,42 @@
+import statistics
+import time
+from dataclasses import dataclass
+
+ROUNDS = 5
+
+
+@dataclass
+class Row:
+    work: str
+    ours: str
+    peer: str = ""
+    figure: str = ""
+    target: str = ""
+    met: bool = True
+
+    def __str__(self):
+        return f"| {self.work} | {self.ours} | {self.peer} | {self.figure} | {self.target}{'' if self.met else ' MISSED'} |"
+
+
+def timed(work):
+    started = time.perf_counter()
+    work()
+    return time.perf_counter() - started
+
+
+def medians(*measures):
+    """Each measure's median, taking them in turn so that a slow spell of the machine falls on all alike."""
+    rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def faster(work, ours, peer_name, peer, least=None):
+    target = f"{least}x" if least else ""
+    return Row(
+        work,
+        f"{ours:.3f} s",
+        f"{peer_name}: {peer:.3f} s",
+        f"{peer / ours:.1f}x faster",
+        target,
+        peer >= (least or 0) * ours,
+    )

@@ -1,0 +1,43 @@
+import importlib.util
+import os
+import shutil
+
+import pytest
+
+from samples import ROOT
+
+pytestmark = pytest.mark.skipif(os.name == "nt", reason="system libraries are installed only on Linux")
+
+
+@pytest.fixture
+def bootstrap(monkeypatch):
+    """The script, on a Debian that lacks one library. The commands that it would run are collected."""
+    specification = importlib.util.spec_from_file_location("bootstrap", ROOT / "packaging" / "bootstrap.py")
+    module = importlib.util.module_from_spec(specification)
+    specification.loader.exec_module(module)
+    module.commands = []
+    monkeypatch.setattr(module, "can_load", lambda library: library != "libxcb-cursor.so.0")
+    monkeypatch.setattr(module, "run", lambda command, **variables: module.commands.append(command))
+    monkeypatch.setattr(shutil, "which", lambda program: program)
+    monkeypatch.setenv("DISPLAY", ":0")
+    return module
+
+
+def test_root_installs_what_is_missing(bootstrap, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    bootstrap.provide_system([])
+    assert bootstrap.commands[-1] == ["apt-get", "install", "-y", "--no-install-recommends", "libxcb-cursor0"]
+
+
+def test_others_are_told_the_command(bootstrap, monkeypatch, capsys):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    with pytest.raises(SystemExit):
+        bootstrap.provide_system([])
+    assert "sudo apt-get install -y --no-install-recommends libxcb-cursor0" in capsys.readouterr().err
+    assert not bootstrap.commands
+
+
+def test_a_recipe_needs_no_system_library(bootstrap, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    bootstrap.provide_system(["run", "recipe.toml", "--out", "results"])
+    assert not bootstrap.commands

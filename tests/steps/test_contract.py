@@ -1,0 +1,144 @@
+"""What every step of the catalogue must do. A new step needs only a line in SETTINGS."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import phenomine
+from phenomine.data.dataset import Dataset
+from phenomine.data.images import ImageSet, Segmentation
+from phenomine.steps.catalogue import CATALOGUE
+from phenomine.steps.reference import step_reference
+from phenomine.steps.step import Context, Transform
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import Cancelled, Progress
+from samples import CENTRES, ROOT, study, two_groups, write_images, write_study
+
+SETTINGS = {
+    "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
+    "read-images": {"path": "images"},
+    "select": {"samples": {"group": ["a"]}},
+    "filter-genes": {"by": "differential", "group": "group", "top": 5},
+    "pick-region": {
+        "source": "pca",
+        "table": "loadings",
+        "x": "PC1",
+        "y": "PC2",
+        "outline": [(0.1, -2), (2, 0), (0.1, 2)],
+    },
+    "pca": {},
+    "hierarchical": {},
+    "classify": {"target": "group"},
+    "segment": {},
+    "measure": {},
+    "label-cells": {"path": "labels.csv"},
+}
+ON_MATRICES = [use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category != "Images"]
+
+
+def call(use, source):
+    if use == "pick-region":
+        source.pca()
+    function = getattr(phenomine, use.replace("-", "_"))
+    return function(source, **SETTINGS[use]) if source else function(**SETTINGS[use])
+
+
+@pytest.fixture(params=CATALOGUE)
+def outcome(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    values, groups = two_groups()
+    write_study(tmp_path, values, group=groups)
+    write_images(tmp_path / "images")
+    pd.DataFrame(CENTRES, columns=["x", "y"]).assign(image="one", **{"class": "c"}).to_csv("labels.csv", index=False)
+    step, source = CATALOGUE[request.param], None
+    if request.param in ON_MATRICES:
+        source = call("read-matrix", None)
+    elif step.takes:
+        for use in ("read-images", "segment", "measure")[: [ImageSet, Segmentation, Dataset].index(step.takes) + 1]:
+            source = call(use, source)
+    return call(request.param, source)
+
+
+def assert_same_tables(first, second):
+    assert list(first.tables) == list(second.tables)
+    for name, table in first.tables.items():
+        pd.testing.assert_frame_equal(table, second.tables[name], check_exact=True)
+
+
+def test_it_gives_what_it_declares(outcome):
+    step = outcome.session.graph[outcome.id].step
+    assert isinstance(outcome.data, step.gives or type(None))
+    assert outcome.headline.endswith(".") and outcome.tables
+    assert len(step.help()) > 1 and all(field.title and field.description for field in type(step).model_fields.values())
+
+
+def test_it_survives_save_and_reopen(outcome):
+    outcome.save_session("saved.phenomine")
+    again = phenomine.open_session("saved.phenomine")[outcome.id]
+    assert_same_tables(outcome, again)
+    assert again.session.graph[again.id] == outcome.session.graph[outcome.id] and not again.stale
+    assert_same_tables(outcome, again.rerun())
+
+
+def test_its_exported_recipe_gives_the_same_tables(outcome):
+    outcome.export_recipe("recipe.toml")
+    assert_same_tables(outcome, phenomine.run_recipe("recipe.toml")[outcome.id])
+
+
+def test_it_can_be_cancelled(outcome):
+    session, progress = outcome.session, Progress()
+    before = dict(session.graph)
+    progress.cancel()
+    with pytest.raises(Cancelled):
+        session.run([session.graph[outcome.id]], progress)
+    assert dict(session.graph) == before
+
+
+def test_its_figures_can_be_drawn(outcome, qapp, tmp_path):
+    from PIL import Image
+
+    from phenomine.ui.export import write_figures
+
+    result = outcome.session.result(outcome.id)
+    write_figures(result, tmp_path)
+    assert result.figures
+    for name in result.figures:
+        assert len(np.unique(np.asarray(Image.open(tmp_path / f"{name}.png").convert("L")))) > 20
+
+
+@pytest.mark.parametrize("use", [use for use in ON_MATRICES if issubclass(CATALOGUE[use], Transform)])
+def test_a_fit_treats_one_unseen_sample_as_it_does_many(use, tmp_path):
+    values, groups = two_groups()
+    source = study(tmp_path, values, group=groups)
+    outcome = call(use, source)
+    graph, data = outcome.session.graph, source.data
+    step = graph[outcome.id].step
+    fit = step.fit(data.take_observations(np.arange(20)), Context(referenced={id: graph[id].step for id in graph}))
+    alone = step.apply(fit, data.take_observations(np.array([23])))
+    np.testing.assert_allclose(alone.values[0], step.apply(fit, data).values[23], atol=1e-12)
+
+
+@pytest.mark.parametrize("use", ON_MATRICES)
+@pytest.mark.parametrize("oddity", ["gaps", "constant", "one sample", "one gene", "two samples"])
+def test_odd_data_give_a_result_or_a_message(use, oddity, tmp_path):
+    values, groups = two_groups()
+    if oddity == "gaps":
+        values[3], values[:, 4], values[::5, ::3] = np.nan, np.nan, np.nan
+    values = {
+        "constant": values * 0 + 0.1,
+        "one sample": values[:1],
+        "two samples": values[:2],
+        "one gene": values[:, :1],
+    }.get(oddity, values)
+    source = study(tmp_path, values, group=groups[: len(values)])
+    try:
+        said = call(use, source).headline
+    except InputError as error:
+        said = str(error)
+    assert said.endswith((".", "?")) and "nan" not in said.lower().split()
+
+
+def test_the_manual_lists_every_step_as_declared():
+    assert (ROOT / "docs" / "steps.md").read_text(encoding="utf-8") == step_reference(), (
+        "run packaging/write_step_reference.py"
+    )
