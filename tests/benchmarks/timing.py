@@ -15,7 +15,8 @@ class Row:
     met: bool = True
 
     def __str__(self):
-        return f"| {self.work} | {self.ours} | {self.peer} | {self.figure} | {self.target}{'' if self.met else ' MISSED'} |"
+        target = self.target if self.met else f"{self.target} MISSED"
+        return f"| {self.work} | {self.ours} | {self.peer} | {self.figure} | {target} |"
 
 
 def timed(work):

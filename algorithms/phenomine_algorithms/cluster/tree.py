@@ -33,7 +33,9 @@ class Tree:
             return node
 
         for a, b in zip(first[by_height].tolist(), second[by_height].tolist(), strict=True):
-            left, right = sorted((root(a), root(b)))
+            left, right = root(a), root(b)
+            if right < left:
+                left, right = right, left
             parent[left] = parent[right] = len(sizes)
             sizes.append(sizes[left] + sizes[right])
             children.append((left, right))
