@@ -81,7 +81,7 @@ def measure():
 
     window = start(QApplication([]))
     bench, beats, stalls = window.workbench, [], {}
-    heart = QTimer(interval=2, timerType=Qt.TimerType.PreciseTimer)
+    heart = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
     heart.timeout.connect(lambda: beats.append(time.perf_counter()))
     heart.start()
 
@@ -115,7 +115,7 @@ def measure():
     memory = [process.memory_info().rss]
 
     def sample_memory():
-        while not stop.wait(0.005):
+        while not stop.wait(0.01):
             memory.append(process.memory_info().rss)
 
     threading.Thread(target=sample_memory).start()

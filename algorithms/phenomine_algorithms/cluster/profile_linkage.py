@@ -19,7 +19,7 @@ _SHORTLIST = 4
 def profile_linkage(profiles: Floats, progress: Progress = SILENT) -> Tree:
     """Cluster rows of length 1 (or 0) whose distance is 1 minus their product. `profiles` is overwritten."""
     count = quota = len(profiles)
-    clusters, merges = _Clusters(profiles), []
+    clusters, merges = _Clusters(profiles), list[tuple[Ints, Ints, Floats]]()
     while (alive := len(clusters.leaf)) > 1:
         lost = np.flatnonzero(clusters.nearest == _UNKNOWN)
         if len(lost) > quota:

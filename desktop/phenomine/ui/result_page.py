@@ -27,14 +27,13 @@ class LazyTabs(QTabWidget):
         for title in titles.values():
             self.addTab(QWidget(), without_mnemonic(title))
         self.setCurrentIndex(self.names.index(current) if current in self.names else 0)
-        self.currentChanged.connect(self._fill)
-        self._fill()
+        self.currentChanged.connect(self.fill)
 
     @property
     def current_name(self) -> str | None:
         return self.names[self.currentIndex()] if self.names else None
 
-    def _fill(self) -> None:
+    def fill(self) -> None:
         if (name := self.current_name) is not None and name not in self.made:
             self.made[name] = self._make(name)
             column(self.made[name], on=self.currentWidget())
@@ -112,7 +111,8 @@ class ResultPage(QWidget):
     def _show(self, result: Result) -> None:
         self.headline.setText(result.headline)
         say(self.notes, " ".join(result.notes))
-        state, old, had_focus = self._state, self._body, self.focusWidget() is QApplication.focusWidget()
+        state, old, focused = self._state, self._body, QApplication.focusWidget()
+        had_focus = focused is not None and self.isAncestorOf(focused)
 
         def canvas(name: str) -> Canvas:
             settings = dict(state.get("canvases", {}).get(name, {}))
@@ -129,7 +129,6 @@ class ResultPage(QWidget):
         self.tables.setCornerWidget(self._table_tools)
         self._table_tools.show()
         self.tables.currentChanged.connect(self._narrow_table)
-        self._narrow_table()
         self._body = QSplitter(Qt.Orientation.Vertical)
         self._body.addWidget(self.figures)
         # The notice takes its room from the tables, so that cells do not move under the mouse while being labelled.
@@ -143,11 +142,18 @@ class ResultPage(QWidget):
             old.hide()
             old.deleteLater()
         self._layout.addWidget(self._body, 1)
-        self.setFocusProxy(self.canvas or self.tables)
-        if had_focus:
-            self.setFocus()
+        self._workbench.later(self._body, lambda: self._fill_figure(had_focus))
+        self._workbench.later(self._body, self._narrow_table)
+
+    def _fill_figure(self, take_focus: bool) -> None:
+        if self.figures:
+            self.figures.fill()
+        if self.canvas and (take_focus or self.hasFocus()):
+            self.canvas.setFocus()
 
     def _narrow_table(self) -> None:
+        if self.tables:
+            self.tables.fill()
         if table := self.table:
             self.only_selected.setEnabled(table.table.keys is not None)
             table.narrow(self.search.text().strip(), self.only_selected.isChecked())

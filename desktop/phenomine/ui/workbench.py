@@ -108,6 +108,10 @@ class Workbench(QObject):
         """Prepare something for a view. Only the owner's latest request is answered."""
         self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))
 
+    def later(self, owner: QObject, call: Callable[[], object]) -> None:
+        """Call once the event loop has had a turn, so that building a view does not add up to a stall."""
+        self.views.submit(Task("Drawing", lambda: lambda _: None, lambda _: call(), owner=owner))
+
     def select(self, noun: str, keys: pd.Index, *, add: bool = False, region: Region | None = None) -> None:
         self.session.selection = self.session.selection.replaced(noun, keys, add=add, region=region)
 
