@@ -70,7 +70,7 @@ class Outcome:
     def __getattr__(self, name: str) -> Callable[..., Outcome]:
         if name not in STEP_FUNCTIONS:
             raise AttributeError(f'There is no step or attribute "{name}". {offer(name, STEP_FUNCTIONS)}')
-        return partial(STEP_FUNCTIONS[name], self)
+        return partial(STEP_FUNCTIONS[name], input=self)
 
     def __repr__(self) -> str:
         return f"<{self.id}: {self.headline}>"
@@ -103,8 +103,8 @@ def _as_function(kind: type[Step]) -> Callable[..., Outcome]:
     leading = "path" if kind.takes is None else "input"
 
     def run(*arguments: Any, **parameters: Any) -> Outcome:
-        if len(arguments) > 1:
-            raise TypeError(f"Only {leading} can be given without its name.")
+        if len(arguments) > (leading not in parameters):
+            raise TypeError(f"Parameters other than {leading} are given by name.")
         parameters = dict(zip([leading], arguments, strict=False)) | parameters
         input = parameters.pop("input", None)
         if not isinstance(input, Outcome) and kind.takes is not None:

@@ -33,7 +33,11 @@ def test_samples_missing_from_the_sheet_are_kept_and_named(tmp_path):
 
 @pytest.mark.parametrize(
     ("sheet", "message"),
-    [("id,group\nx,a\ny,b\n", "No column of s.csv holds"), ("id,group\n01,a\n01,b\n", '"01" in 2 rows that differ')],
+    [
+        ("id,group\nx,a\ny,b\n", "No column of s.csv holds"),
+        ("01,a\ns-2,b\nS3,c\n", 'begins with the row for "01"'),
+        ("id,group\n01,a\n01,b\n", '"01" in 2 rows that differ'),
+    ],
 )
 def test_joins_that_fail_or_are_ambiguous_are_refused(tmp_path, sheet, message):
     with pytest.raises(InputError, match=message) as caught:

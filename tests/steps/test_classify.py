@@ -74,7 +74,8 @@ def test_replicates_are_never_split(tmp_path):
 def test_steps_that_cannot_be_replayed_are_refused_with_a_way_out(tmp_path):
     values, groups = two_groups()
     source = study(tmp_path, values, group=groups)
-    for below in (source.select(gene_ids=["g1"], picked=True), source.classify(target="group")):
+    by_hand = [source.select(picked=True, **ids) for ids in ({"gene_ids": "g1"}, {"sample_ids": ["s0", "s1", "s2"]})]
+    for below in (*by_hand, source.classify(target="group")):
         with pytest.raises(Remediable, match="would be too low") as caught:
             below.pca().classify(target="group")
         assert caught.value.input == source.id

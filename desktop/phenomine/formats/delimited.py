@@ -29,15 +29,15 @@ class _Dialect:
     delimiter: str
     quoted: bool
 
-    def rows(self, text: bytes, first_line: int = 1) -> Iterator[tuple[int, list[str]]]:
-        """The rows that are not empty, each with the number of its last line. Slow, so not for whole matrices."""
-        lines = (line.decode() for line in BytesIO(text))
+    def rows(self, text: bytes, after: int = 0) -> Iterator[tuple[int, list[str]]]:
+        """The filled rows below line `after`, each with its line's number. Too slow for whole matrices."""
+        lines = (line.decode() for line in islice(BytesIO(text), after, None))
         quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         reader = csv.reader(lines, delimiter=self.delimiter, quoting=quoting, skipinitialspace=True)
         try:
             for cells in reader:
                 if "".join(cells).strip(_NOTHING):
-                    yield reader.line_num + first_line - 1, [cell.strip() for cell in cells]
+                    yield reader.line_num + after, [cell.strip() for cell in cells]
         except csv.Error:
             return
 
@@ -51,12 +51,12 @@ class Cells:
     first_line: int
     columns: list[pa.ChunkedArray]
     delimiter: str
-    _below: bytes
+    _text: bytes
     _dialect: _Dialect
 
     def place(self, row: int) -> str:
         """Where a row of `columns` is in the file; -1 is the first row."""
-        rows = (line for line, cells in self._dialect.rows(self._below, self.first_line + 1) if not _is_comment(cells))
+        rows = (line for line, cells in self._dialect.rows(self._text, self.first_line) if not _is_comment(cells))
         return f"{self.name}, line {next(islice(rows, row, None), '?') if row >= 0 else self.first_line}"
 
 
@@ -76,16 +76,15 @@ def read_cells(path: Path, *, multiline: bool = False, progress: Progress = SILE
     dialect = _Dialect(delimiter, quoted=delimiter != "\t" or spans_lines or not _has_unpaired_quote(text))
     rows = ((line, cells) for line, cells in dialect.rows(text) if not _is_title(cells, width))
     first_line, first_row = next(rows, (0, []))
-    below = text[sum(map(len, islice(BytesIO(text), first_line))) :]
-    if not first_row or next(dialect.rows(below), None) is None:
+    if not first_row or next(dialect.rows(text, first_line), None) is None:
         raise InputError(f"{path.name} has no rows of data below its header.")
     progress.report(0.6)
-    columns = _parse(path, below, first_line, dialect, width, spans_lines)
+    columns = _parse(path, text, first_line, dialect, width, spans_lines)
     progress.report(0.9)
     if not dialect.quoted:
         first_row = [cell.strip('"') for cell in first_row]
     first_row, columns = _align(f"{path.name}, line {first_line}", first_row, columns)
-    return Cells(path.name, first_row, first_line, _without_empty_rows(columns), delimiter, below, dialect)
+    return Cells(path.name, first_row, first_line, _without_empty_rows(columns), delimiter, text, dialect)
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -150,7 +149,7 @@ def _parse(
 
     try:
         table = pyarrow.csv.read_csv(
-            pa.BufferReader(text),
+            pa.BufferReader(memoryview(text)[sum(map(len, islice(BytesIO(text), first_line))) :]),
             pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 4096 * width)),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
@@ -161,7 +160,7 @@ def _parse(
             pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
         )
     except pa.ArrowInvalid as error:
-        for line, cells in dialect.rows(text, first_line + 1):
+        for line, cells in dialect.rows(text, first_line):
             if len(cells) != width and not _is_comment(cells):
                 raise InputError(
                     f'{path.name}, line {line} ("{cells[0][:40]}"), has {counted(len(cells), "cell")} where the '

@@ -13,6 +13,7 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 MOST_TEXT_BYTES = 4 * 2**30
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager
@@ -37,13 +38,13 @@ def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
             size += len(piece)
     if max(size, path.stat().st_size) > MOST_TEXT_BYTES:
         raise InputError(f"{path.name} holds more than {MOST_TEXT_BYTES // 2**30} GB of text, which is the limit.")
-    decoded = charset_normalizer.from_bytes(b"".join(pieces), cp_isolation=_ENCODINGS, threshold=1).best()
-    if decoded is None or b"\0" in (text := decoded.output())[:4096]:
+    text = b"".join(pieces)
+    if not text.isascii():  # ASCII is UTF-8 already, and decoding a large matrix would freeze the window
+        decoded = charset_normalizer.from_bytes(text, cp_isolation=_ENCODINGS, threshold=1).best()
+        text = decoded.output() if decoded else b"\0"
+    if b"\0" in text[:4096]:
         raise InputError(f"{path.name} is not a text file. Save it as CSV or as tab-separated text.")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
-
-
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "cp1252"]
 
 
 @contextmanager

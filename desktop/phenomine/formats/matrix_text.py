@@ -88,6 +88,8 @@ def read_text_matrix(
 
 
 def _is_text(cells: list[str]) -> bool:
+    if all(map(looks_numeric, cells[: len(cells) // 4 + 1])):  # the usual case, decided early
+        return False
     filled = [cell for cell in cells if not is_missing(cell)]
     words = sum(not looks_numeric(cell) for cell in filled)
     return words > 0.75 * len(filled)
@@ -98,8 +100,8 @@ def _roles(names: list[str], examples: list[list[str]]) -> tuple[int | None, lis
     worded = [i for i, cells in enumerate(examples) if _is_text(cells)]
     ids: int | None = 0
     if 0 not in worded and not _ID_HEADING.search(names[0]):
-        lettered = [i for i, cells in enumerate(examples) if not all(looks_numeric(c) or is_missing(c) for c in cells)]
-        named = [i for i in lettered if names[0] and _ID_HEADING.search(names[i])]
+        named = [i for i, name in enumerate(names) if names[0] and _ID_HEADING.search(name)]
+        named = [i for i in named if not all(looks_numeric(cell) or is_missing(cell) for cell in examples[i])]
         fractions = any(re.search(r"[.,]\d", cell) for cell in examples[0])
         like_next = names[0] and [_shape(names[0])] == [_shape(name) for name in names[1:2]]
         if fractions or like_next or named[-1:] == [len(names) - 1]:  # the first column holds values too

@@ -79,6 +79,8 @@ def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
             if claimed.setdefault(found[0], item) != item:
                 both = listed(f'"{each}"' for each in (claimed[found[0]], item))
                 raise InputError(f'"{sheet[column][found[0]]}" in {name} could be either of {both}. Spell it exactly.')
+    if _loosely(column) in {loose[position] for position in np.flatnonzero(rows < 0)}:
+        raise InputError(f'{name} begins with the row for "{column}". Add a row above it that names each column.')
     return Join(column, rows, sum(item not in by_id for item in claimed.values()))
 
 

@@ -194,7 +194,7 @@ class Classify(Step):
         notes = [f"Repeated in each fold: {listed(replay.refitted)}."] if replay.refitted else []
         if len(ks) > 1 and self.nested:
             notes.append(
-                f"k was chosen within each fold, so this is not the curve's lowest point. The model uses k = {k}."
+                f"k was chosen within each fold, so this may exceed the curve's minimum. The model uses k = {k}."
             )
         elif len(ks) > 1:
             notes.append(f"This is the error of the best k ({k}), so it is lower than new data will give.")
@@ -202,7 +202,7 @@ class Classify(Step):
             notes.append(f"Always wrong, since all their examples are in one fold: {listed(untested)}.")
         headline = (
             f"{wrong / count:.0%} error: {wrong:,} of {target.labelled} were wrong in {folds.max() + 1}-fold "
-            f"cross-validation. Guessing the largest class gives {baseline:.0%}."
+            f"cross-validation. Guessing gives {baseline:.0%}."
         )
         return Result(headline, f"{wrong / count:.0%} error", (*notes, *replay.caveats), tables, {"curve": curve})
 

@@ -73,8 +73,12 @@ class FilterGenes(Transform):
         genes = before.features.annotated(
             {"filter": kept}, {"filter": {"kept": GROUP_COLORS[0], "left out": MISSING_COLOR}}
         )
+        order = np.argsort(-fit["scores"], kind="stable")
+        genes = genes.take(order)
         score = "variance" if self.by == "variance" else "F"
-        ranking = Table.of(genes, {"mean": moments(before.values)[0], score: fit["scores"]}, annotations=True)
+        ranking = Table.of(
+            genes, {"mean": moments(before.values)[0][order], score: fit["scores"][order]}, annotations=True
+        )
         titles = {"mean": "Mean value", "variance": "Variance", "F": f"F statistic between groups of {self.group}"}
         figure = Scatter("Ranking", "ranking", "mean", score, genes, "filter", titles)
         reason = "vary most" if self.by == "variance" else f"differ most by {self.group}"

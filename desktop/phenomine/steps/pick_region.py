@@ -49,7 +49,7 @@ class PickRegion(Transform):
         found = inside(self.outline, numeric[self.x].to_numpy(), numeric[self.y].to_numpy())
         if table.keys is None or not found.any():
             raise InputError(f"No {plural(data.features.noun)} lie inside the region. Draw a wider one.")
-        return {"kept": table.keys[found]}
+        return {"kept": data.features.keys[data.features.keys.isin(table.keys[found])]}
 
     def apply(self, fit: Fit, data: Dataset) -> Dataset:
         return data.keep_features(fit["kept"])

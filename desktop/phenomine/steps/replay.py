@@ -28,7 +28,7 @@ class Replay:
             if not isinstance(stage.step, Transform) or stage.step.replay_obstacle():
                 raise Remediable(
                     f'An error measured here would be too low: "{stage.name}" {stage.step.replay_obstacle()}. '
-                    f'Classify "{above.name}" instead, after a gene filter if you like.',
+                    f'Classify "{above.name}" instead, after a filter or a selection by group if you like.',
                     f'Classify "{above.name}" instead',
                     input=above.id,
                 )

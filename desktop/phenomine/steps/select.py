@@ -39,7 +39,7 @@ class Select(Transform):
     picked: Annotated[bool, Shown("none")] = Field(
         False,
         title="Picked by hand",
-        description="Whether the ids were picked while looking at these data. Such genes cannot be cross-validated.",
+        description="Whether the ids were picked while looking at these data. Nothing below can then be cross-validated.",
     )
 
     def caption(self) -> str:
@@ -51,8 +51,7 @@ class Select(Transform):
         return list(self.samples)
 
     def replay_obstacle(self) -> str | None:
-        by_hand = self.picked and self.gene_ids
-        return "was picked by hand while all the data were in view, which no fold can repeat" if by_hand else None
+        return "was picked by hand with all the data in view, which no fold can repeat" if self.picked else None
 
     def caveat(self) -> str | None:
         if self.gene_ids:

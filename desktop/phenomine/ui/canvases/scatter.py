@@ -94,7 +94,8 @@ class ScatterCanvas(Canvas):
         area, width, height = self.box.viewRect(), max(1, int(self.box.width())), max(1, int(self.box.height()))
         columns, rows = self._pixels(area.topLeft())
         seen = np.flatnonzero((columns >= 0) & (columns < width) & (rows >= 0) & (rows < height))
-        seen = seen[np.argsort(self.marked[seen], kind="stable")]
+        # Later points cover earlier ones, and tables put their most interesting rows first.
+        seen = seen[np.argsort(~self.marked[seen], kind="stable")[::-1]]
         colors = self._coloring.rgba()[seen]
         if self.marked.any():
             colors[~self.marked[seen], 3] = 50
