@@ -107,7 +107,7 @@ def test_the_latest_request_wins(analyst):
         analyst.field("components").setValue(components)
         QTest.mouseClick(analyst.panel.run_button, LEFT)
     analyst.settle()
-    assert [node.brief for node in analyst.session.graph.values()][1:] == ["4 components"]
+    assert [node.brief for node in analyst.session.graph.values()][1:] == ["4 PCs"]
 
 
 def test_tables_sort_filter_select_and_copy(analyst):

@@ -79,4 +79,4 @@ class Pca(Transform):
             notes.append(f"The data have only {counted(len(names), 'component')}.")
         leading = "The first two components hold" if len(names) > 1 else "The first component holds"
         headline = f"{leading} {fraction[:2].sum():.0%} of the variance among {samples}."
-        return Result(headline, counted(len(names), "component"), tuple(notes), tables, figures)
+        return Result(headline, counted(len(names), "PC"), tuple(notes), tables, figures)

@@ -39,7 +39,7 @@ class Select(Transform):
     picked: Annotated[bool, Shown("none")] = Field(
         False,
         title="Picked by hand",
-        description="Whether the ids were picked while looking at these data. Nothing below can then be cross-validated.",
+        description="Whether the ids were picked while looking at these data, which rules out cross-validation.",
     )
 
     def caption(self) -> str:
