@@ -72,6 +72,16 @@ def test_an_error_stands_beside_its_field_and_changes_nothing(analyst):
     assert analyst.session.done == before
 
 
+def test_a_form_follows_the_current_data_and_keeps_what_was_typed(analyst):
+    analyst.run_step("filter", top="20")
+    analyst.find_step("classify")
+    analyst.type(analyst.field("k"), "3, 5")
+    analyst.show("read-matrix")
+    analyst.fill_and_run()
+    node = analyst.session.graph["classify"]
+    assert (node.input, node.step.k) == ("read-matrix", (3, 5))
+
+
 def test_a_dropped_bad_file_names_its_line(user, tmp_path):
     (tmp_path / "bad.csv").write_text("gene,a,b\nx,1,2\ny,3,oops\n")
     dropped = QMimeData()

@@ -56,7 +56,7 @@ def make_editor(field: FieldInfo, value: Any, data: Data | None) -> Editor:
         case "groups" if samples is not None:
             return _groups(value, samples)
         case "counts":
-            return _line(format_counts(value), "such as 5, or 1-20")
+            return _line(value if isinstance(value, str) else format_counts(value), "such as 5, or 1-20")
         case "ids":
             return _ids(value)
     if options := choices(field):

@@ -38,6 +38,11 @@ class StepForm(QWidget):
         changed = (name for name in names if self._given[name] != self._fields[name].default)
         self.advanced.setChecked(any(shown(self._fields[name]).advanced for name in changed))
         self._arrange()
+        self._untouched = self.values()
+
+    def changes(self) -> dict[str, Any]:
+        """What the user has entered, as opposed to what was suggested."""
+        return {name: value for name, value in self.values().items() if value != self._untouched.get(name)}
 
     def values(self) -> dict[str, Any]:
         """What is entered. An empty or inapplicable field is left out, and so takes its default."""

@@ -80,7 +80,7 @@ class StepPanel(QWidget):
         input = self.input.currentData()
         self.run_button.setEnabled(False)
         if self.form:
-            self._values, self._error = self.form.values(), None
+            self._values, self._error = self._values | self.form.changes(), None
 
         def use(result: Result) -> None:
             if input == self.input.currentData():
