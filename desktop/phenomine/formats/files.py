@@ -13,7 +13,7 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 MOST_TEXT_BYTES = 4 * 2**30
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: valid UTF-8 is never anything else
 
 
 @contextmanager
@@ -40,7 +40,8 @@ def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
         raise InputError(f"{path.name} holds more than {MOST_TEXT_BYTES // 2**30} GB of text, which is the limit.")
     text = b"".join(pieces)
     if not text.isascii():  # ASCII is UTF-8 already, and decoding a large matrix would freeze the window
-        decoded = charset_normalizer.from_bytes(text, cp_isolation=_ENCODINGS, threshold=1).best()
+        readings = charset_normalizer.from_bytes(text, cp_isolation=_ENCODINGS, threshold=1)
+        decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
         text = decoded.output() if decoded else b"\0"
     if b"\0" in text[:4096]:
         raise InputError(f"{path.name} is not a text file. Save it as CSV or as tab-separated text.")
