@@ -61,3 +61,30 @@ def write_images(folder, names=("one", "two", "three")):
     for seed, name in enumerate(names):
         tifffile.imwrite(folder / f"{name}.tif", nuclei_image(seed))
     return folder
+
+
+def write_scans(folder):
+    """Four GenePix arrays with dye swaps and a dye bias that bends with intensity. Gives the true log ratios."""
+    folder.mkdir(exist_ok=True)
+    rng, spot = np.random.default_rng(0), np.arange(400)
+    truth, brightness = np.where(spot < 5, 2.0, 0), rng.uniform(7, 14, 400)
+    places = {
+        "Block": spot // 200 + 1,
+        "Column": spot % 20 + 1,
+        "Row": spot % 200 // 20 + 1,
+        "ID": [f"id{n}" for n in spot],
+    }
+    for slide in range(4):
+        ratio = truth * (-1) ** slide + (brightness - 10) ** 2 / 10 + rng.normal(0, 0.1, 400)
+        light = {"F635 Mean": 2 ** (brightness + ratio / 2) + 50, "F532 Mean": 2 ** (brightness - ratio / 2) + 80}
+        table = pd.DataFrame(
+            {**places, **light, "B635 Median": 50, "B532 Median": 80, "Flags": np.where(spot == 7, -100, 0)}
+        )
+        (folder / f"slide{slide + 1}.gpr").write_text(
+            'ATF\t1.0\n1\t9\n"Type=GenePix Results 3"\n' + table.round(2).to_csv(sep="\t", index=False)
+        )
+    dyes = {"Cy3": ["control", "mutant"] * 2, "Cy5": ["mutant", "control"] * 2}
+    pd.DataFrame({"FileName": [f"slide{n}.gpr" for n in range(1, 5)], **dyes}).to_csv(
+        folder / "targets.csv", index=False
+    )
+    return truth

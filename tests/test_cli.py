@@ -110,7 +110,10 @@ def test_without_a_display_the_window_points_to_run():
         ),
         ('id = "p"\nuse = "pcaa"', 'Step "p": There is no step "pcaa". Did you mean "pca"?'),
         ('id = "p"\nuse = "pca"\ncomponents = 0', '"components" should be greater than or equal to 1'),
-        ('id = "p"\nuse = "hierarchical"\nmetric = "cos"', "should be euclidean, manhattan, pearson or spearman"),
+        (
+            'id = "p"\nuse = "hierarchical"\nmetric = "cos"',
+            "should be euclidean, manhattan, pearson, spearman or cosine",
+        ),
         ('id = "p"\nuse = "pca"\ninput = "later"', 'no earlier step "later"'),
         ('id = "p"\nuse = "measure"', "takes segmented nuclei"),
         ('id = "ALL"\nuse = "pca"', "same id"),

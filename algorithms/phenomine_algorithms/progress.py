@@ -28,9 +28,12 @@ class Progress:
     def cancel(self) -> None:
         self._cancelled.set()
 
-    def report(self, fraction: float) -> None:
+    def check(self) -> None:
         if self.cancelled:
             raise Cancelled
+
+    def report(self, fraction: float) -> None:
+        self.check()
         if self._listener:
             self._listener(self._start + self._width * fraction, self._text)
 

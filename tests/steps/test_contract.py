@@ -9,10 +9,10 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.reference import step_reference
-from phenomine.steps.step import Context, Transform
+from phenomine.steps.step import Context, Stage, Transform
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
-from samples import CENTRES, ROOT, study, two_groups, write_images, write_study
+from samples import CENTRES, ROOT, study, two_groups, write_images, write_scans, write_study
 
 SETTINGS = {
     "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
@@ -29,6 +29,21 @@ SETTINGS = {
     "pca": {},
     "hierarchical": {},
     "classify": {"target": "group"},
+    "read-arrays": {"path": "scans"},
+    **{
+        use: {} for use in ("normalize", "center-scale", "impute", "collapse", "transpose", "svd", "hmm", "robust-null")
+    },
+    "correct-batch": {"batch": "group"},
+    "annotate-genes": {"path": "genes.csv"},
+    "autoencoder": {"epochs": 5},
+    "tsne": {},
+    "kmeans": {"k": "2-4", "axis": "samples"},
+    "som": {"grid": "hexagonal"},
+    "mixture": {"k": [1, 2]},
+    "assign-clusters": {"model": "kmeans"},
+    "differential": {"group": "group"},
+    "gene-sets": {"path": "sets.gmt", "group": "group"},
+    "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
     "segment": {},
     "measure": {},
     "label-cells": {"path": "labels.csv"},
@@ -39,13 +54,24 @@ ON_MATRICES = [use for use, step in CATALOGUE.items() if step.takes is Dataset a
 def call(use, source):
     if use == "pick-region":
         source.pca()
+    if use == "assign-clusters":
+        source.kmeans(k=2)
     function = getattr(phenomine, use.replace("-", "_"))
     return function(source, **SETTINGS[use]) if source else function(**SETTINGS[use])
 
 
-@pytest.fixture(params=CATALOGUE)
-def outcome(request, tmp_path, monkeypatch):
+@pytest.fixture(autouse=True)
+def side_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    (tmp_path / "genes.csv").write_text("probe,symbol\ng0,A\ng1,B\n")
+    (tmp_path / "sets.gmt").write_text(
+        "".join("\t".join([f"set {n}", "", *(f"g{n + i}" for i in range(8))]) + "\n" for n in (0, 20))
+    )
+
+
+@pytest.fixture(params=CATALOGUE)
+def outcome(request, tmp_path):
+    write_scans(tmp_path / "scans")
     values, groups = two_groups()
     write_study(tmp_path, values, group=groups)
     write_images(tmp_path / "images")
@@ -111,9 +137,10 @@ def test_a_fit_treats_one_unseen_sample_as_it_does_many(use, tmp_path):
     values, groups = two_groups()
     source = study(tmp_path, values, group=groups)
     outcome = call(use, source)
-    graph, data = outcome.session.graph, source.data
-    step = graph[outcome.id].step
-    fit = step.fit(data.take_observations(np.arange(20)), Context(referenced={id: graph[id].step for id in graph}))
+    session, data = outcome.session, source.data
+    step = session.graph[outcome.id].step
+    referenced = {id: (Stage(id, id, node.step, session.result(id)),) for id, node in session.graph.items()}
+    fit = step.fit(data.take_observations(np.arange(20)), Context(referenced=referenced))
     alone = step.apply(fit, data.take_observations(np.array([23])))
     np.testing.assert_allclose(alone.values[0], step.apply(fit, data).values[23], atol=1e-12)
 

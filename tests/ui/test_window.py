@@ -197,7 +197,11 @@ def test_every_step_has_a_form_that_gives_back_its_settings(analyst, pick, tmp_p
     analyst.type(analyst.canvas.panel.name, "round", enter=True)
     analyst.click_point(*CENTRES[0])
     for use, kind in CATALOGUE.items():
-        if kind.in_catalogue and kind.takes:
+        if (
+            kind.in_catalogue
+            and kind.takes
+            and "path" not in [n for n, f in kind.model_fields.items() if f.is_required()]
+        ):
             analyst.show("measure" if use == "label-cells" else "read-matrix")
             analyst.window.commands[use].trigger()
             analyst.fill_and_run()

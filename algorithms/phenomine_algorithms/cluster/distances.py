@@ -5,25 +5,36 @@ from typing import Literal
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, blocks
+from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.normalize.standardize import Standardizer, moments
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.ranks import ranks
 
-Metric = Literal["euclidean", "manhattan", "pearson", "spearman"]
-CORRELATIONS = ("pearson", "spearman")
+Metric = Literal["euclidean", "manhattan", "pearson", "spearman", "cosine"]
+CORRELATIONS = ("pearson", "spearman", "cosine")
 
-# The distances from one slice of the rows to another.
-_Between = Callable[[slice, slice], Floats]
+_Rows = slice | Ints
+_Between = Callable[[_Rows, _Rows], Floats]
 
 
 def unit_profiles(rows: Floats, metric: Metric) -> Floats:
     """Vectors whose products are the rows' correlations. A constant row becomes 0: it correlates with nothing."""
-    rows = _ranks(rows) if metric == "spearman" else rows
+    rows = ranks(rows) if metric == "spearman" else rows
     means, variances = moments(rows.T)
-    profiles = np.subtract(rows, means[:, None], order="C")
     lengths = np.sqrt(variances * (rows.shape[1] - 1))
+    if metric == "cosine":
+        means, lengths = 0 * means, np.sqrt(np.nansum(rows * rows, axis=1))
+    profiles = np.subtract(rows, means[:, None], order="C")
     profiles *= np.divide(1, lengths, out=np.zeros_like(lengths), where=lengths > 0)[:, None]
     return profiles
+
+
+def distances_between(rows: Floats, metric: Metric) -> _Between:
+    """A function from two sets of rows to their distances; NaN, or no correlation, if they share no column."""
+    gaps = bool(np.isnan(rows.sum()))
+    if metric in CORRELATIONS:
+        return _correlation_with_gaps(rows, metric) if gaps else _correlation(rows, metric)
+    return _euclidean(rows, gaps) if metric == "euclidean" else _manhattan(rows, gaps)
 
 
 def distance_matrix(rows: Floats, metric: Metric, progress: Progress = SILENT) -> Floats:
@@ -32,12 +43,7 @@ def distance_matrix(rows: Floats, metric: Metric, progress: Progress = SILENT) -
     A pair is compared where both are measured, as by R's `dist` and `cor(use = "pairwise")`, except that Spearman
     ranks each row once. A pair with nothing to compare gets no correlation, or the largest distance seen.
     """
-    gaps = bool(np.isnan(rows.sum()))
-    if metric in CORRELATIONS:
-        between = _correlation_with_gaps(rows, metric) if gaps else _correlation(rows, metric)
-    else:
-        between = _euclidean(rows, gaps) if metric == "euclidean" else _manhattan(rows, gaps)
-    count = len(rows)
+    between, count = distances_between(rows, metric), len(rows)
     matrix = np.empty((count, count))
     # Tiles stay in the cache while they are mirrored, and each takes well under the time allowed for Cancel.
     side = int(np.clip(np.sqrt((2e7 if metric == "manhattan" else 1e9) / rows.shape[1]), 8, 512))
@@ -47,27 +53,11 @@ def distance_matrix(rows: Floats, metric: Metric, progress: Progress = SILENT) -
         matrix[first, second] = tile
         matrix[second, first] = np.minimum(tile, tile.T) if first == second else tile.T
     np.fill_diagonal(matrix, 0)
-    if gaps:
+    if np.isnan(rows.sum()):
         largest = np.fmax.reduce(matrix, axis=None)
         for band in bands:
             np.nan_to_num(matrix[band], copy=False, nan=largest)
     return matrix
-
-
-def _ranks(rows: Floats) -> Floats:
-    """Mean ranks within each row; missing values stay missing."""
-    ranks = np.empty(rows.shape)
-    positions = np.arange(rows.shape[1])
-    for band in blocks(*rows.shape, budget=250_000):
-        order = np.argsort(rows[band], axis=1)
-        ordered = np.take_along_axis(rows[band], order, axis=1)
-        opens = np.ones(ordered.shape, dtype=bool)
-        opens[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-        first = np.maximum.accumulate(np.where(opens, positions, 0), axis=1)
-        closes = np.where(np.roll(opens, -1, axis=1), positions, len(positions))
-        last = np.minimum.accumulate(closes[:, ::-1], axis=1)[:, ::-1]
-        np.put_along_axis(ranks[band], order, np.where(np.isnan(ordered), np.nan, (first + last) / 2), axis=1)
-    return ranks
 
 
 def _correlation(rows: Floats, metric: Metric) -> _Between:
@@ -80,8 +70,8 @@ def _correlation_with_gaps(rows: Floats, metric: Metric) -> _Between:
     values = np.nan_to_num(unit_profiles(rows, metric))
     squares = values**2
 
-    def between(a: slice, b: slice) -> Floats:
-        shared = np.maximum(measured[a] @ measured[b].T, 1)
+    def between(a: _Rows, b: _Rows) -> Floats:
+        shared = np.inf if metric == "cosine" else np.maximum(measured[a] @ measured[b].T, 1)  # cosine does not centre
         sum_a, sum_b = values[a] @ measured[b].T, measured[a] @ values[b].T
         spread_a = squares[a] @ measured[b].T - sum_a**2 / shared
         spread_b = measured[a] @ squares[b].T - sum_b**2 / shared
@@ -104,10 +94,10 @@ def _euclidean(rows: Floats, gaps: bool) -> _Between:
     values = np.ascontiguousarray(Standardizer.fit(rows, scale=False).apply(rows))
     if not gaps:
         lengths = np.einsum("ij,ij->i", values, values)
-        return lambda a, b: np.sqrt(np.maximum(lengths[a, None] + lengths[b] - 2 * (values[a] @ values[b].T), 0))
+        return lambda a, b: np.sqrt(np.maximum(lengths[a][:, None] + lengths[b] - 2 * (values[a] @ values[b].T), 0))
     measured, squares = (~np.isnan(rows)).astype(float), values**2
 
-    def between(a: slice, b: slice) -> Floats:
+    def between(a: _Rows, b: _Rows) -> Floats:
         totals = squares[a] @ measured[b].T + measured[a] @ squares[b].T - 2 * (values[a] @ values[b].T)
         return np.sqrt(_scaled_up(np.maximum(totals, 0), measured[a], measured[b]))
 
@@ -123,7 +113,7 @@ def _manhattan(rows: Floats, gaps: bool) -> _Between:
     missing = np.isnan(rows).astype(float)
     sizes = np.abs(values)
 
-    def between(a: slice, b: slice) -> Floats:
+    def between(a: _Rows, b: _Rows) -> Floats:
         # Zeros stand in the gaps, so each value that faces a gap was counted once too often.
         totals = cdist(values[a], values[b], "cityblock") - sizes[a] @ missing[b].T - missing[a] @ sizes[b].T
         return _scaled_up(np.maximum(totals, 0), 1 - missing[a], 1 - missing[b])

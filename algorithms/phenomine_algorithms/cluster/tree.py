@@ -55,6 +55,12 @@ class Tree:
         """The leaves as drawn."""
         return np.argsort(self.start[: self.leaves])
 
+    def cut(self, count: int) -> Ints:
+        """Each leaf's cluster when the tree is cut into `count`, numbered from 0 as drawn."""
+        opens = np.zeros(self.leaves, dtype=int)
+        opens[self.start[self.right[max(0, self.leaves - count) :]]] = 1
+        return np.cumsum(opens)[self.start[: self.leaves]]
+
     def stems(self) -> Floats:
         """For every node, where it is drawn along the leaves: midway between its children; leaf i is at i + 0.5."""
         stems = (self.start[: self.leaves] + 0.5).tolist()

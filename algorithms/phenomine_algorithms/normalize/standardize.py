@@ -37,6 +37,8 @@ class Standardizer:
     def fit(cls, values: Floats, *, scale: bool) -> "Standardizer":
         """Without `scale` it only centres. Constant columns are never scaled."""
         means, variances = moments(values)
+        if len(constant := np.flatnonzero(variances == 0)):  # their own value, which leaves no rounding behind
+            means[constant] = np.nan_to_num(np.fmax.reduce(values[:, constant], axis=0))
         return cls(means, np.sqrt(np.where(scale & (variances > 0), variances, 1.0)))
 
     def apply(self, values: Floats, *, fill: bool = True) -> Floats:

@@ -23,6 +23,7 @@ def pca(centred: Floats, components: int, progress: Progress = SILENT) -> Princi
     """The leading components of centred observations x features; fewer if the data have fewer dimensions.
 
     Variances equal R's `prcomp(x)$sdev^2`. Only the smaller of the two cross-product matrices is formed.
+    Values that are not centred give their plain singular vectors.
     """
     count, features = centred.shape
     wide = count < features
@@ -30,7 +31,7 @@ def pca(centred: Floats, components: int, progress: Progress = SILENT) -> Princi
     total = float(np.trace(products))
     if total == 0:
         raise InputError("No value varies, so there are no principal components.")
-    values, vectors = _leading_eigenpairs(products, min(components, count - 1, features), progress.part(0.7, 1))
+    values, vectors = _leading_eigenpairs(products, min(components, count, features), progress.part(0.7, 1))
     real = values > values[0] * 1e-12
     values, vectors = values[real], vectors[:, real]
     loadings = centred.T @ (vectors / np.sqrt(values)) if wide else vectors

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.palette import MOST_GROUPS, group_colors
-from phenomine.data.wording import counted, match_name, offer
+from phenomine.data.wording import counted, listed, match_name, offer
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
 
@@ -26,6 +26,7 @@ class Axis:
     annotations: pd.DataFrame  # a row for each item; text from files stays as typed
     colors: Colors = field(default_factory=dict)  # by column and group; set once, so that subsets keep them
     case_matters: bool = False  # whether groups such as "Aa" and "AA" are known to differ
+    inferred: tuple[str, ...] = ()  # the columns that were computed from the values, newest first
 
     @classmethod
     def of(
@@ -59,9 +60,36 @@ class Axis:
         for name, values in columns.items():
             annotations[name] = pd.Series(values).array
             palettes.pop(name, None)
-            if _is_grouping(annotations[name]):
+            if name not in (colors or {}) and _is_grouping(annotations[name]):
                 palettes[name] = group_colors(natural_sort(annotations[name].dropna().unique()))
         return replace(self, annotations=annotations, colors=palettes | dict(colors or {}))
+
+    def with_inferred(self, name: str, values: Any, colors: Mapping[str, str] | None) -> Axis:
+        """With a new column that was computed from the values, so that no test takes it for outside knowledge."""
+        name = make_unique(pd.Index([*self.columns, name]))[-1]
+        return replace(
+            self.annotated({name: values}, {name: colors} if colors else None), inferred=(name, *self.inferred)
+        )
+
+    def clustered(self, labels: Ints, count: int) -> Axis:
+        names = pd.Index([str(number + 1) for number in range(count)], dtype="str")
+        return self.with_inferred("cluster", names.take(labels), group_colors(names))
+
+    def find(self, query: str) -> Ints:
+        """The items whose id or annotation is one of some names, in any letter case; or else contains the query."""
+        texts = [pd.Series(self.ids), *(column for _, column in self.annotations.items() if column.dtype == "str")]
+        texts, query = [text.str.lower() for text in texts], query.strip().lower()
+        exact = np.flatnonzero(np.any([text.isin([query, *re.split(r"[\s,;]+", query)]) for text in texts], axis=0))
+        if len(exact) or not query:
+            return exact
+        return np.flatnonzero(np.any([text.str.contains(query, regex=False) for text in texts], axis=0))
+
+    def locate(self, keys: pd.Index) -> Ints:
+        """Where these items are. All must be there."""
+        positions = self.keys.get_indexer(keys)
+        if len(absent := keys[positions < 0]):
+            raise InputError(f"The data lack {len(absent):,} of {counted(len(keys), self.noun)}: {listed(absent)}.")
+        return positions
 
     def column(self, name: str, field: str | None = None) -> str:
         """The column that `name` means. `field` is the parameter to blame if there is none."""

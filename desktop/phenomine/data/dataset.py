@@ -10,13 +10,11 @@ import pandas as pd
 
 from phenomine.data.axis import Axis
 from phenomine.data.images import Segmentation
-from phenomine.data.wording import counted, listed
 from phenomine_algorithms.arrays import Floats, Ints, blocks
-from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.validate.folds import join_groups
 
 # "mixed" values have a different unit in each column; "scores" are coordinates that a step made.
-Scale = Literal["counts", "linear", "log", "mixed", "scores"]
+Scale = Literal["counts", "linear", "log", "log-cpm", "mixed", "scores"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +27,7 @@ class Dataset:
     scale: Scale
     replicate: tuple[str, ...] = ()  # the observation columns that together name an independent unit
     cells: Segmentation | None = None  # where the observations are, if they are cells
+    intensity: Floats | None = None  # A, if the values are two-colour log ratios M
 
     def __post_init__(self) -> None:
         if self.values.shape != (len(self.observations), len(self.features)):
@@ -38,21 +37,41 @@ class Dataset:
     def __str__(self) -> str:
         return f"{self.features} × {self.observations}"
 
+    @property
+    def is_linear(self) -> bool:
+        return self.scale in ("counts", "linear")
+
+    @property
+    def is_logged(self) -> bool:
+        return self.scale in ("log", "log-cpm")
+
+    def logged(self, stride: int = 1) -> Floats:
+        """For drawing: the values of every `stride`-th feature, as log2 of each plus 1 if they are linear."""
+        values = self.values[:, ::stride]
+        return np.log2(np.where(values >= 0, values + 1, np.nan)) if self.is_linear else values
+
+    def with_axis(self, axis: Axis) -> Dataset:
+        """With another description of its features, or of its observations."""
+        return replace(self, features=axis) if axis.noun == self.features.noun else replace(self, observations=axis)
+
     def take_observations(self, positions: Ints) -> Dataset:
-        return replace(self, values=self.values[positions], observations=self.observations.take(positions))
+        intensity = None if self.intensity is None else self.intensity[positions]
+        return replace(
+            self, values=self.values[positions], intensity=intensity, observations=self.observations.take(positions)
+        )
 
     def take_features(self, positions: Ints) -> Dataset:
-        return replace(self, values=self.values.take(positions, axis=1), features=self.features.take(positions))
+        intensity = None if self.intensity is None else self.intensity.take(positions, axis=1)
+        return replace(
+            self,
+            values=self.values.take(positions, axis=1),
+            intensity=intensity,
+            features=self.features.take(positions),
+        )
 
     def keep_features(self, keys: pd.Index) -> Dataset:
         """Exactly these features, in this order: the ones that a step was fitted on."""
-        if self.features.keys.equals(keys):
-            return self
-        positions = self.features.keys.get_indexer(keys)
-        if (positions < 0).any():
-            absent = keys[positions < 0]
-            raise InputError(f"The data lack {counted(len(absent), self.features.noun)}: {listed(absent)}.")
-        return self.take_features(positions)
+        return self if self.features.keys.equals(keys) else self.take_features(self.features.locate(keys))
 
     def missing_count(self) -> int:
         return sum(int(np.isnan(self.values[rows]).sum()) for rows in blocks(*self.values.shape))

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.cluster.tree import Tree
 
 
@@ -26,6 +27,8 @@ class Scatter(Figure):
     points: Axis
     color_by: str | None = None
     titles: Mapping[str, str] = field(default_factory=dict)  # axis titles, by column
+    guides: Mapping[str, Mapping[str, float]] = field(default_factory=dict)  # named lines, by column
+    detail: Figure | None = None  # plots of the selected point, shown beside
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +54,8 @@ class Heatmap(Figure):
     data: Dataset
     feature_tree: Tree | None = None
     observation_tree: Tree | None = None
+    # For each tree that can be cut: the step's parameter that holds the number of clusters, and its value.
+    cuts: Mapping[str, tuple[str, int]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,3 +66,18 @@ class Micrographs(Figure):
     segmentation: Segmentation | None = None
     cells: Axis | None = None
     color_by: str | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Tiles(Figure):
+    """A tile for each cluster, showing its profile or a shade. Clicking one selects its members."""
+
+    places: Floats  # x and y of each tile, with neighbours 1 apart
+    hexagonal: bool
+    items: Axis
+    members: Ints  # each item's tile
+    hint: str
+    profiles: Floats | None = None  # (low, centre, high) x tiles x dimensions
+    colors: tuple[str, ...] = ()  # of the profiles
+    shades: Floats | None = None
+    shade_title: str = ""

@@ -12,6 +12,7 @@ from phenomine.data.axis import Axis, make_unique
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine_algorithms.arrays import Ints
 
 Data = Dataset | ImageSet | Segmentation
 Fit = Mapping[str, Any]  # what a step learned: arrays, indexes and plain values
@@ -22,6 +23,8 @@ class Table:
     frame: pd.DataFrame
     noun: str | None = None  # with `keys`: what the rows are, so that they take part in the selection
     keys: pd.Index | None = None
+    members: pd.Index | None = None  # for rows that stand for several items, such as clusters: their keys
+    member_rows: Ints | None = None  # and the row of each
 
     @classmethod
     def of(cls, axis: Axis, columns: Mapping[str, Any] | None = None, *, annotations: bool = False) -> Table:

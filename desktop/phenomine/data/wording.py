@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 
 def plural(noun: str) -> str:
-    return {"nucleus": "nuclei", "class": "classes"}.get(noun, noun + "s")
+    return {"nucleus": "nuclei", "class": "classes", "batch": "batches"}.get(noun, noun + "s")
 
 
 def counted(count: int, noun: str) -> str:

@@ -65,7 +65,10 @@ def read_cells(path: Path, *, multiline: bool = False, progress: Progress = SILE
 
     With `multiline`, a quoted cell may span lines.
     """
-    text = read_utf8(path, progress.part(0, 0.5))
+    return split_cells(read_utf8(path, progress.part(0, 0.5)), path, multiline=multiline, progress=progress)
+
+
+def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: Progress = SILENT) -> Cells:
     delimiter, width = _find_layout(path, _head(text))
     if delimiter == " ":
         text = re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
@@ -126,7 +129,7 @@ def _has_unpaired_quote(text: bytes) -> bool:
 
 
 def _is_comment(cells: list[str]) -> bool:
-    return cells[0].startswith("# ") and not any(cells[2:])
+    return (cells[0].startswith("# ") and not any(cells[2:])) or cells == ["!platform_table_end"]
 
 
 def _is_title(cells: list[str], width: int) -> bool:

@@ -61,7 +61,12 @@ def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
     wanted = ids.tolist()
     loose = [_loosely(item) for item in wanted]
     known = set(loose)
-    column = max(sheet.columns, key=lambda heading: len(known.intersection(map(_loosely, sheet[heading].tolist()))))
+
+    def matches(heading: str) -> int:
+        cells = sheet[heading].drop_duplicates()
+        return max(int(cells.isin(ids).sum()), len(known.intersection(map(_loosely, cells[:3000].tolist()))))
+
+    column = max(sheet.columns, key=matches)
     distinct = sheet.drop_duplicates()
     by_id: dict[str, list[int]] = {}
     by_loose_id: dict[str, list[int]] = {}

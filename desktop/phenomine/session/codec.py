@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from phenomine.data import figures
+from phenomine.data import figures, plots
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Mask, Plane, Segmentation
@@ -26,6 +26,7 @@ from phenomine.steps.catalogue import step_type
 from phenomine.steps.step import Step
 from phenomine_algorithms.arrays import Array
 from phenomine_algorithms.cluster.tree import Tree
+from phenomine_algorithms.significance.robust_null import RobustNull
 
 # These names, and the names of the types' fields, are part of the file format.
 RECORDS: dict[str, type] = {
@@ -47,6 +48,15 @@ RECORDS: dict[str, type] = {
     "selection": Selection,
     "table": Table,
     "tree": Tree,
+    "tiles": figures.Tiles,
+    "plots": plots.Plots,
+    "panel": plots.Panel,
+    "layer": plots.Layer,
+    "ma-plots": plots.MaPlots,
+    "group-plots": plots.GroupPlots,
+    "null-plots": plots.NullPlots,
+    "path-plots": plots.PathPlots,
+    "robust-null": RobustNull,
 }
 _NAMES = {kind: name for name, kind in RECORDS.items()}
 CHUNK_BYTES = 2**22

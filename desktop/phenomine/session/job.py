@@ -4,6 +4,7 @@ import time
 import uuid
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Result
@@ -39,6 +40,8 @@ class Job:
             data = context.lineage[-1].data if context.lineage else None
             if reason := node.step.unsuited(data):
                 raise InputError(reason)
+            for library in node.step.libraries:
+                import_module(library)
             started = time.perf_counter()
             try:
                 result = node.step.run(data, context)
@@ -54,7 +57,12 @@ class Job:
 
     def _context(self, node: Node, progress: Progress) -> Context:
         fresh = {done.result: result for done, result in self.finished}
-        lineage = self._graph.lineage(node.input)
-        stages = (Stage(n.id, n.name, n.step, fresh.get(n.result) or self._results.get(n.result)) for n in lineage)
-        referenced = {id: self._graph[id].step for each in (*lineage, node) for id in each.step.references()}
-        return Context(progress, tuple(stages), referenced, self._labelling)
+
+        def stages(id: str | None) -> tuple[Stage, ...]:
+            lineage = self._graph.lineage(id)
+            return tuple(
+                Stage(n.id, n.name, n.step, fresh.get(n.result) or self._results.get(n.result)) for n in lineage
+            )
+
+        referenced = {id: stages(id) for each in self._graph.lineage(node.id) for id in each.step.references()}
+        return Context(progress, stages(node.input), referenced, self._labelling)

@@ -3,28 +3,68 @@
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.wording import offer
+from phenomine.steps.annotate_genes import AnnotateGenes
+from phenomine.steps.assign_clusters import AssignClusters
+from phenomine.steps.autoencoder import Autoencoder
+from phenomine.steps.center_scale import CenterScale
 from phenomine.steps.classify import Classify
+from phenomine.steps.collapse import Collapse
+from phenomine.steps.correct_batch import CorrectBatch
+from phenomine.steps.differential import Differential
 from phenomine.steps.filter_genes import FilterGenes
+from phenomine.steps.gene_sets import GeneSets
 from phenomine.steps.hierarchical import Hierarchical
+from phenomine.steps.hmm import Hmm
+from phenomine.steps.impute import Impute
+from phenomine.steps.kmeans import KMeans
 from phenomine.steps.label_cells import LabelCells
 from phenomine.steps.measure import Measure
+from phenomine.steps.mixture import GaussianMixture
+from phenomine.steps.normalize import Normalize
+from phenomine.steps.over_representation import OverRepresentation
 from phenomine.steps.pca import Pca
 from phenomine.steps.pick_region import PickRegion
+from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_matrix import ReadMatrix
+from phenomine.steps.robust_null import RobustNull
 from phenomine.steps.segment import Segment
 from phenomine.steps.select import Select
+from phenomine.steps.som import Som
 from phenomine.steps.step import Step
+from phenomine.steps.svd import Svd
+from phenomine.steps.transpose import Transpose
+from phenomine.steps.tsne import Tsne
 from phenomine_algorithms.errors import InputError
 
 _STEPS: tuple[type[Step], ...] = (
     ReadMatrix,
+    ReadArrays,
     ReadImages,
     Select,
     FilterGenes,
     PickRegion,
+    Normalize,
+    CenterScale,
+    Impute,
+    CorrectBatch,
+    AnnotateGenes,
+    Collapse,
+    Transpose,
     Pca,
+    Svd,
+    Autoencoder,
+    Tsne,
     Hierarchical,
+    KMeans,
+    Som,
+    GaussianMixture,
+    Hmm,
+    AssignClusters,
+    Differential,
+    GeneSets,
+    OverRepresentation,
+    RobustNull,
     Classify,
     Segment,
     Measure,

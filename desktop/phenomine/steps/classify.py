@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from phenomine.data.axis import Axis, make_unique
+from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Curve, Figure, Micrographs
 from phenomine.data.palette import MOST_GROUPS
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, listed, plural
 from phenomine.steps.overview import likeliest_grouping, preparation_notes, standardises, too_few
-from phenomine.steps.parameters import Counts, Scaling, Shown
+from phenomine.steps.parameters import Counts, Scaling, Seed, Shown
 from phenomine.steps.replay import Replay
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.arrays import Floats, Ints
@@ -51,6 +51,7 @@ class Classify(Step):
     title = "Classify"
     category = "Predict"
     is_analysis = True
+    changes_values = False
     keywords = "knn k-nearest neighbours neighbors cross-validate cross-validation train predict model error"
 
     target: Annotated[str, Shown("column")] = Field(
@@ -74,7 +75,7 @@ class Classify(Step):
         description="Choose k within each training fold. Without this, the error of the best k is reported, which is "
         "too low.",
     )
-    seed: Annotated[int, Shown(advanced=True)] = Field(0, ge=0, title="Seed", description="Fixes the random folds.")
+    seed: Seed = 0
 
     @classmethod
     def suggest(cls, data: Dataset, above: Sequence[Step]) -> dict[str, Any]:
@@ -113,6 +114,10 @@ class Classify(Step):
         axis = data.observations
         codes, names = axis.groups(self.target, "target")
         rows = np.flatnonzero(codes >= 0)
+        if axis.column(self.target) in axis.inferred:
+            raise InputError(
+                f'"{self.target}" was found from these same values, so predicting it proves nothing.', field="target"
+            )
         if len(names) < 2:
             found = f'only the class "{names[0]}"' if names else "no classes"
             raise InputError(f'Column "{self.target}" has {found}. At least two are needed.', field="target")
@@ -219,9 +224,7 @@ class Classify(Step):
         """Add what the model, trained on every known class, says of every observation."""
         called = self._predict(data, data.values[target.rows], target.classes, data.values, [k], progress)[0]
         axis = data.observations
-        column = make_unique(pd.Index([*axis.columns, "predicted"]))[-1]
-        colors = axis.colors.get(axis.column(self.target))
-        axis = axis.annotated({column: target.named(called)}, {column: colors} if colors else None)
+        axis = axis.with_inferred("predicted", target.named(called), axis.colors.get(axis.column(self.target)))
         tables, figures = dict(result.tables), dict[str, Figure]()
         if len(unlabelled := np.delete(np.arange(len(axis)), target.rows)):
             tables["unlabelled"] = Table.of(axis.take(unlabelled), {"predicted": target.named(called[unlabelled])})
@@ -229,6 +232,6 @@ class Classify(Step):
             counts = np.bincount(called, minlength=len(target.names))
             shares = pd.DataFrame({"class": target.names, "cells": counts, "fraction": counts / len(called)})
             tables = {"classes": Table(shares), **tables}
-            figures["cells"] = Micrographs("Cells", data.cells.images, data.cells, axis, column)
+            figures["cells"] = Micrographs("Cells", data.cells.images, data.cells, axis, axis.inferred[0])
         figures |= result.figures
         return replace(result, tables=tables, figures=figures, data=replace(data, observations=axis))

@@ -15,11 +15,12 @@ from phenomine.steps.step import Context, Step, Transform
 from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.standardize import moments
+from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.significance.anova import f_statistics
 
 
 class FilterGenes(Transform):
-    """Keeps the genes that vary most, or that differ most between groups.
+    """Keeps the genes that vary most, differ most between groups, are brightest, or have few gaps.
 
     Most genes hardly change and only add noise. Genes picked for differing between groups will separate those groups
     in any plot, even in pure noise; cross-validation picks them afresh in each fold, so its error stays honest.
@@ -28,12 +29,20 @@ class FilterGenes(Transform):
     use = "filter-genes"
     title = "Filter genes"
     category = "Prepare"
-    keywords = "top variance differential feature selection"
+    changes_values = False
+    keywords = "top mean missing variance differential feature selection"
 
-    by: Literal["variance", "differential"] = Field(
-        "variance", title="Rank by", description="Variance across {sample}s, or the F statistic between groups."
+    by: Literal["variance", "differential", "mean", "missing"] = Field(
+        "variance",
+        title="Rank by",
+        description="Variance, the F statistic between groups, the mean, or the share of missing values.",
     )
-    top: int = Field(1000, ge=1, title="Keep the top", description="How many {gene}s to keep.")
+    top: Annotated[int, Shown(unless=("by", "missing"))] = Field(
+        1000, ge=1, title="Keep the top", description="How many {gene}s to keep."
+    )
+    most_missing: Annotated[float, Shown(when=("by", "missing"))] = Field(
+        0.2, ge=0, le=1, title="Most missing", description="The largest share of a {gene}'s values that may be missing."
+    )
     group: Annotated[str | None, Shown("column", when=("by", "differential"), unset="choose a column")] = Field(
         None, title="Groups", description="The column whose groups the {gene}s should tell apart."
     )
@@ -47,7 +56,19 @@ class FilterGenes(Transform):
         return too_few(data)
 
     def caption(self) -> str:
-        return f"Top {self.top:,} by {self.by if self.by == 'variance' else self.group}"
+        if self.by == "missing":
+            return f"At most {self.most_missing:.0%} missing"
+        return f"Top {self.top:,} by {self.group if self.by == 'differential' else self.by}"
+
+    def test_bias(self) -> str | None:
+        return (
+            "picks genes by how they vary, which would bias p-values"
+            if self.by in ("variance", "differential")
+            else None
+        )
+
+    def drops_features(self) -> bool:
+        return True
 
     def columns_of_interest(self) -> list[str]:
         return [self.group] if self.group else []
@@ -63,9 +84,13 @@ class FilterGenes(Transform):
 
     def fit(self, data: Dataset, context: Context) -> Fit:
         scores = self._scores(data)
+        if self.by == "missing":
+            if not (kept := -scores <= self.most_missing + 1e-12).any():
+                raise InputError(f"Every {data.features.noun} has more missing values than that.", field="most_missing")
+            return {"scores": scores, "kept": data.features.keys[kept]}
         return {"scores": scores, "kept": data.features.keys[np.sort(np.argsort(-scores, kind="stable")[: self.top])]}
 
-    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         return data.keep_features(fit["kept"])
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
@@ -75,13 +100,16 @@ class FilterGenes(Transform):
         )
         order = np.argsort(-fit["scores"], kind="stable")
         genes = genes.take(order)
-        score = "variance" if self.by == "variance" else "F"
-        ranking = Table.of(
-            genes, {"mean": moments(before.values)[0][order], score: fit["scores"][order]}, annotations=True
-        )
+        score = {"differential": "F", "missing": "missing"}.get(self.by, "variance")
+        values = moments(before.values)[1] if self.by == "mean" else np.abs(fit["scores"])
+        ranking = Table.of(genes, {"mean": moments(before.values)[0][order], score: values[order]}, annotations=True)
         titles = {"mean": "Mean value", "variance": "Variance", "F": f"F statistic between groups of {self.group}"}
         figure = Scatter("Ranking", "ranking", "mean", score, genes, "filter", titles)
-        reason = "vary most" if self.by == "variance" else f"differ most by {self.group}"
+        reason = {
+            "variance": "vary most",
+            "mean": "are brightest",
+            "missing": f"lack at most {self.most_missing:.0%} of their values",
+        }.get(self.by, f"differ most by {self.group}")
         headline = f"Kept the {len(after.features):,} of {before.features} that {reason}."
         notes = []
         if self.by == "differential":
@@ -96,8 +124,13 @@ class FilterGenes(Transform):
         return data.observations.groups(self.group, "group")
 
     def _scores(self, data: Dataset) -> Floats:
-        if self.by == "variance":
-            return moments(data.values)[1]
+        if self.by == "missing":
+            return -np.isnan(data.values).mean(axis=0)
+        if self.by != "differential":
+            means, variances = moments(
+                data.values if data.intensity is None or self.by == "variance" else data.intensity
+            )
+            return variances if self.by == "variance" else np.where(np.isnan(data.values).all(axis=0), -np.inf, means)
         codes = self._groups(data)[0]
         known = codes >= 0
         return f_statistics(data.values if known.all() else data.values[known], codes[known])

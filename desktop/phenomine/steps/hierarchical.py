@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 import pandas as pd
 from pydantic import Field
@@ -8,7 +8,7 @@ from phenomine.data.figures import Heatmap
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, listed
 from phenomine.steps.overview import preparation_notes, standardises, too_few
-from phenomine.steps.parameters import Scaling
+from phenomine.steps.parameters import Scaling, Shown
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.cluster.chain_linkage import Linkage
 from phenomine_algorithms.cluster.distances import CORRELATIONS, Metric
@@ -26,8 +26,8 @@ class Hierarchical(Step):
 
     use = "hierarchical"
     title = "Clustered heatmap"
-    category = "Explore"
-    gives = None
+    category = "Cluster"
+    changes_values = False
     is_analysis = True
     keywords = "hierarchical clustering dendrogram tree"
 
@@ -35,7 +35,7 @@ class Hierarchical(Step):
     metric: Metric = Field(
         "pearson",
         title="Distance",
-        description="Pearson and Spearman (1 − correlation) compare the shapes of profiles. Euclidean and Manhattan "
+        description="Pearson, Spearman and cosine (1 − correlation) compare the shapes of profiles. Euclidean and Manhattan "
         "compare their values.",
     )
     linkage: Linkage = Field(
@@ -43,6 +43,16 @@ class Hierarchical(Step):
         title="Linkage",
         description="The distance between two groups: that of their closest members (single), their farthest "
         "(complete), the mean (average), or the growth in spread (Ward).",
+    )
+    gene_clusters: Annotated[int, Shown(advanced=True)] = Field(
+        1, ge=1, le=500, title="{Gene} clusters", description="Cut the tree into this many, as the column cluster."
+    )
+    sample_clusters: Annotated[int, Shown(advanced=True)] = Field(
+        1,
+        ge=1,
+        le=500,
+        title="{Sample} clusters",
+        description="Likewise. In the heatmap, drag across a tree to cut it.",
     )
     scale: Scaling = None
 
@@ -53,6 +63,9 @@ class Hierarchical(Step):
     def caption(self) -> str:
         return "Heatmap"
 
+    def replay_obstacle(self) -> str | None:
+        return "cannot place new samples in its tree"
+
     def run(self, data: Dataset, context: Context) -> Result:
         if len(data.features) < 2 and (self.axis != "samples" or self.metric in CORRELATIONS):
             raise InputError(f"This needs at least {counted(2, data.features.noun)}, but the data have one.")
@@ -62,10 +75,15 @@ class Hierarchical(Step):
         sides = {"gene": (data.features, values.T), "sample": (data.observations, values)}
         sides = {name: side for name, side in sides.items() if self.axis in ("both", name + "s")}
         total, done = sum(len(axis) for axis, _ in sides.values()), 0
-        trees, tables = {}, {}
+        trees, tables, cuts = {}, {}, {}
         for name, (axis, rows) in sides.items():
             progress = context.progress.part(done / total, (done := done + len(axis)) / total, str(axis))
             tree = trees[name] = hierarchical(rows, self.metric, self.linkage, progress)
+            count = min(len(axis), self.gene_clusters if name == "gene" else self.sample_clusters)
+            side = "features" if name == "gene" else "observations"
+            cuts[side] = (f"{name}_clusters", count)
+            if count > 1:
+                data = data.with_axis(axis := axis.clustered(tree.cut(count), count))
             merges = {"left": tree.left, "right": tree.right, "height": tree.height, "size": tree.size}
             tables[f"{name}_order"] = Table.of(axis.take(tree.order), {"leaf": tree.order}, annotations=True)
             tables[f"{name}_merges"] = Table(pd.DataFrame(merges))
@@ -75,9 +93,10 @@ class Hierarchical(Step):
         clustered = listed(axis for axis, _ in sides.values())
         linkage = "Ward" if self.linkage == "ward" else self.linkage
         return Result(
-            f"Clustered {clustered} by {self.metric.capitalize()} distance and {linkage} linkage.",
+            f"Clustered {clustered} by {self.metric if self.metric == 'cosine' else self.metric.capitalize()} distance and {linkage} linkage.",
             f"{len(data.features):,} × {len(data.observations):,}",
             tuple(notes),
             tables,
-            {"heatmap": Heatmap("Heatmap", data, trees.get("gene"), trees.get("sample"))},
+            {"heatmap": Heatmap("Heatmap", data, trees.get("gene"), trees.get("sample"), cuts)},
+            data,
         )

@@ -14,6 +14,7 @@ from phenomine.formats.label_table import label_table, read_labels
 from phenomine.steps.parameters import Shown
 from phenomine.steps.step import Context, Transform, blaming
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
 
 CLASS_COLUMN = "class"
 _NOT_CELLS = "These data are not measured cells."
@@ -31,6 +32,7 @@ class LabelCells(Transform):
     category = "Images"
     keywords = "annotate classes training"
     learns = False
+    changes_values = False
 
     path: Annotated[Path | None, Shown("file", unset="the labels made in this session")] = Field(
         None, title="Label file", description="A table with the columns image, x, y and class."
@@ -84,7 +86,7 @@ class LabelCells(Transform):
             "unplaced": label_table(Labelling(labelling.classes, tuple(stray))),
         }
 
-    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         classes = pd.Series(fit["classes"], index=fit["cells"]).reindex(data.observations.keys)
         cells = data.observations.annotated({CLASS_COLUMN: classes}, {CLASS_COLUMN: fit["colors"]})
         return replace(data, observations=cells)

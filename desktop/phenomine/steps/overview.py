@@ -1,5 +1,6 @@
 """Parts of results that many steps share."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from phenomine.data.dataset import Dataset
@@ -36,6 +37,14 @@ def likeliest_grouping(data: Dataset, above: Sequence[Step]) -> str | None:
     return next((name for name in (*reversed(used), *columns) if name in columns), None)
 
 
+def likeliest_reference(groups: Sequence[str]) -> str | None:
+    """The group that is named like a control, or else the first."""
+    controls = (
+        r"control|ctrl|untreated|vehicle|dmso|mock|normal|healthy|wt|wild.?type|ref(erence)?|neg(ative)?|no|false"
+    )
+    return next((name for name in groups if re.fullmatch(controls, name, re.I)), next(iter(groups), None))
+
+
 def standardises(scale: bool | None, data: Dataset) -> bool:
     return data.scale == "mixed" if scale is None else scale
 
@@ -44,6 +53,8 @@ def preparation_notes(scale: bool | None, data: Dataset, *, fills: bool = True) 
     notes = []
     if standardises(scale, data):
         notes.append(f"Each {data.features.noun} was standardised, so that none outweighs the others by its unit.")
+    if data.is_linear and not standardises(scale, data):
+        notes.append("The values are not logged, so the brightest genes dominate. Consider normalising first.")
     if fills and (missing := data.missing_count()):
         notes.append(f"{counted(missing, 'missing value')} took the mean of their {data.features.noun}.")
     return notes

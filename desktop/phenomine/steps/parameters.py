@@ -18,6 +18,10 @@ Editor = Literal[
     "file",
     "folder",
     "column",  # of the observations' table
+    "columns",
+    "gene-column",  # of the features' table
+    "group",  # one value of the column that the parameter "group" names
+    "selection",  # ids, starting as those of the selected features
     "count-or-column",
     "groups",  # values to keep, by column
     "channel",
@@ -37,7 +41,13 @@ class Shown:
     advanced: bool = False
     unit: str = ""
     when: tuple[str, object] | None = None  # only while that other parameter has this value
+    unless: tuple[str, object] | None = None
     unset: str = "automatic"  # what None is called
+    steps: tuple[str, ...] = ()  # for "step": the kinds to offer; with none, only the mouse fills it in
+
+    @property
+    def in_form(self) -> bool:
+        return bool(self.steps) or self.editor not in ("none", "step")
 
 
 def shown(field: FieldInfo) -> Shown:
@@ -87,6 +97,7 @@ Counts = Annotated[
     Shown("counts"),
 ]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
+Seed = Annotated[int, Shown(advanced=True), Field(ge=0, lt=2**31, title="Seed", description="Fixes the random draws.")]
 Scaling = Annotated[
     bool | None,
     Field(

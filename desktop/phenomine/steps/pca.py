@@ -1,18 +1,17 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Curve, Scatter
 from phenomine.data.result import Fit, Result, Table
-from phenomine.data.wording import counted, plural
+from phenomine.data.wording import counted
 from phenomine.steps.overview import preparation_notes, standardises, too_few
 from phenomine.steps.parameters import Scaling
+from phenomine.steps.reduction import coordinates_view, with_coordinates
 from phenomine.steps.step import Context, Transform
 from phenomine_algorithms.normalize.standardize import Standardizer
+from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.reduce.pca import pca
 
 
@@ -25,7 +24,7 @@ class Pca(Transform):
 
     use = "pca"
     title = "PCA"
-    category = "Explore"
+    category = "Reduce"
     is_analysis = True
     keywords = "principal components dimension reduction scatter"
 
@@ -48,30 +47,34 @@ class Pca(Transform):
             "total_variance": found.total_variance,
         }
 
-    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         values = Standardizer(fit["centre"], fit["spread"]).apply(data.keep_features(fit["features"]).values)
-        components = Axis.of("component", [f"PC{number + 1}" for number in range(len(fit["variance"]))])
-        return replace(data, values=values @ fit["loadings"], features=components, scale="scores")
+        return with_coordinates(data, values @ fit["loadings"], "PC")
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         names, samples = after.features.ids.tolist(), after.observations
         fraction = fit["variance"] / fit["total_variance"]
         variance = {"component": np.arange(1, len(names) + 1), "variance": fit["variance"], "fraction": fraction}
+        titles = {name: f"{name} ({share:.1%} of the variance)" for name, share in zip(names, fraction, strict=True)}
+        scores, scatter = coordinates_view(after, "scores", titles)
         tables = {
-            "scores": Table.of(samples, dict(zip(names, after.values.T, strict=True))),
+            "scores": scores,
             "variance": Table(pd.DataFrame(variance)),
             "loadings": Table.of(before.features, dict(zip(names, fit["loadings"].T, strict=True))),
         }
-        x, y = names[0], names[:2][-1]
-        titles = {name: f"{name} ({share:.1%} of the variance)" for name, share in zip(names, fraction, strict=True)}
-        color_by = next(iter(samples.grouping_columns()), None)
         figures = {
-            "scores": Scatter(plural(samples.noun).capitalize(), "scores", x, y, samples, color_by, titles),
+            "scores": scatter,
             "variance": Curve(
                 "Variance", "variance", "component", "fraction", "Component", "Variance", bars=True, percent=True
             ),
             "loadings": Scatter(
-                "Loadings", "loadings", x, y, before.features, None, {n: f"Weight in {n}" for n in names}
+                "Loadings",
+                "loadings",
+                scatter.x,
+                scatter.y,
+                before.features,
+                None,
+                {n: f"Weight in {n}" for n in names},
             ),
         }
         notes = preparation_notes(self.scale, before)

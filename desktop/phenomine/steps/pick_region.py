@@ -11,6 +11,7 @@ from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
 from phenomine.steps.step import Context, Transform
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
 
 
 class PickRegion(Transform):
@@ -33,9 +34,12 @@ class PickRegion(Transform):
         min_length=3, title="Outline", description="The region's corners, as [x, y] pairs."
     )
 
+    def test_bias(self) -> str | None:
+        return "holds genes picked from a plot, which would look significant by chance"
+
     def fit(self, data: Dataset, context: Context) -> Fit:
-        source = context.referenced[self.source]
-        if not isinstance(source, Transform):
+        source = context.referenced[self.source][-1].step
+        if not source.replots:
             raise InputError(f'The plots of "{self.source}" cannot be drawn again for other samples.', field="source")
         tables = source.run(data, replace(context, lineage=())).tables
         of_genes = {name: table for name, table in tables.items() if table.noun == data.features.noun}
@@ -51,7 +55,7 @@ class PickRegion(Transform):
             raise InputError(f"No {plural(data.features.noun)} lie inside the region. Draw a wider one.")
         return {"kept": data.features.keys[data.features.keys.isin(table.keys[found])]}
 
-    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         return data.keep_features(fit["kept"])
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:

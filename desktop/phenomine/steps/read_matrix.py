@@ -14,8 +14,10 @@ from phenomine.data.wording import counted, listed
 from phenomine.formats.matrix_text import Header, TextMatrix, read_text_matrix
 from phenomine.formats.numbers import Decimal
 from phenomine.formats.sheet import annotations_at, join_by_id, merge_letter_case, read_sheet
+from phenomine.formats.two_colour import SUFFIXES as SCAN_SUFFIXES
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
+from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.step import Context, Step, blaming
 from phenomine_algorithms.errors import InputError
 
@@ -48,6 +50,11 @@ class ReadMatrix(Step):
     samples_in: Annotated[Literal["auto", "columns", "rows"], Shown(advanced=True)] = Field(
         "auto", title="Samples are in", description="Which way round the matrix is. The sample sheet usually tells."
     )
+    values: Annotated[Literal["auto", "counts", "linear", "log"], Shown(advanced=True)] = Field(
+        "auto",
+        title="Values are",
+        description="By default, whole numbers from 0 are counts, others above 50 are linear, and the rest are logs.",
+    )
     decimal: Annotated[Decimal, Shown(advanced=True)] = Field(
         "auto", title="Decimal mark", description="Needed only if every number could be read both ways, as 1,234 can."
     )
@@ -65,6 +72,8 @@ class ReadMatrix(Step):
         return re.sub(r"(\.\w{1,4})?(\.(gz|bz2|zst))?$", "", self.path.name, count=1) or self.title
 
     def run(self, data: None, context: Context) -> Result:
+        if self.path.suffix.lower() in SCAN_SUFFIXES:
+            return ReadArrays(path=self.path, targets=self.samples).run(None, context)
         with blaming("samples"):
             sheet = read_sheet(self.samples) if self.samples else None
         with blaming("path"):
@@ -91,7 +100,9 @@ class ReadMatrix(Step):
             )
         samples = replace(samples, case_matters=self.letter_case == "keep")
         replicate = (samples.column(self.replicate, "replicate"),) if self.replicate else ()
-        dataset = Dataset(values, samples, genes, detect_scale(values), replicate)
+        dataset = Dataset(
+            values, samples, genes, detect_scale(values) if self.values == "auto" else self.values, replicate
+        )
         if missing := dataset.missing_count():
             notes.append(f"{missing:,} of the {values.size:,} values are missing.")
         if samples.ids.has_duplicates:

@@ -33,7 +33,7 @@ def _section(step: type[Step]) -> str:
 
 
 def _title(field: FieldInfo) -> str:
-    return "" if shown(field).editor in ("none", "step") else with_nouns(field.title or "")
+    return with_nouns(field.title or "") if shown(field).in_form else ""
 
 
 def _default(field: FieldInfo) -> str:

@@ -64,7 +64,7 @@ class Replay:
             try:
                 seen = step.training_rows(seen)
                 fit = step.fit(seen, replace(self._context, progress=part)) if step.learns else stage.result.fit
-                seen, unseen = step.apply(fit, seen), step.apply(fit, unseen)
+                seen, unseen = step.apply(fit, seen, part), step.apply(fit, unseen, part)
             except InputError as error:
                 raise InputError(f'"{stage.name}" failed when repeated on a training fold: {error}') from error
         wanted = self._base.observations.keys[self._rows[train]]

@@ -12,6 +12,7 @@ from phenomine.steps.parameters import Shown, Texts
 from phenomine.steps.step import Context, Transform
 from phenomine_algorithms.arrays import Bools
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
 
 
 class Select(Transform):
@@ -24,8 +25,9 @@ class Select(Transform):
     use = "select"
     title = "Select samples"
     category = "Prepare"
-    keywords = "subset keep choose groups list"
+    keywords = "subset keep choose groups paste pasted gene list"
     learns = False
+    changes_values = False
 
     samples: Annotated[dict[str, Texts], Shown("groups")] = Field(
         {}, title="Groups to keep", description="The values to keep, for one or more columns of the {sample} table."
@@ -52,6 +54,19 @@ class Select(Transform):
 
     def replay_obstacle(self) -> str | None:
         return "was picked by hand with all the data in view, which no fold can repeat" if self.picked else None
+
+    def test_bias(self) -> str | None:
+        return (
+            "holds genes picked by hand, which would look significant by chance"
+            if self.picked and self.gene_ids
+            else None
+        )
+
+    def test_obstacle(self) -> str | None:
+        return "holds samples that were picked while looking at the values" if self.picked and self.sample_ids else None
+
+    def drops_features(self) -> bool:
+        return bool(self.gene_ids)
 
     def caveat(self) -> str | None:
         if self.gene_ids:
@@ -85,7 +100,7 @@ class Select(Transform):
     def fit(self, data: Dataset, context: Context) -> Fit:
         return {}
 
-    def apply(self, fit: Fit, data: Dataset) -> Dataset:
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         keep = self._listed(data.features, self.gene_ids)
         if not keep.any():
             noun, examples = plural(data.features.noun), listed(data.features.ids[:3])

@@ -35,6 +35,9 @@ class Step(BaseModel):
     gives: ClassVar[type | None] = Dataset
     is_analysis: ClassVar[bool] = False  # an analysis is a later step's input only when that step names it
     keywords: ClassVar[str] = ""
+    libraries: ClassVar[tuple[str, ...]] = ()  # modules that it imports late, loaded before its time is taken
+    changes_values: ClassVar[bool] = True  # False if it only drops or annotates rows and columns
+    replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
 
     @classmethod
@@ -86,6 +89,21 @@ class Step(BaseModel):
         """Why its output cannot be made for unseen, unlabelled observations; None if it can."""
         return "cannot be applied to observations that it has not seen"
 
+    def test_bias(self) -> str | None:
+        """Why a test below should use the data from before it; None if it need not."""
+        return None
+
+    def test_covariates(self) -> list[str]:
+        """What such a test adjusts for instead."""
+        return []
+
+    def test_obstacle(self) -> str | None:
+        """Why no test below it can give honest p-values."""
+        return None
+
+    def drops_features(self) -> bool:
+        return False
+
     @abstractmethod
     def run(self, data: Any, context: Context) -> Result: ...
 
@@ -93,6 +111,7 @@ class Step(BaseModel):
 class Transform(Step):
     """A step that can be replayed: it learns in `fit` from some observations, and `apply` treats any alike."""
 
+    replots = True
     learns: ClassVar[bool] = True  # if not, its fit does not depend on the values, and is not repeated in each fold
 
     def replay_obstacle(self) -> str | None:
@@ -110,7 +129,7 @@ class Transform(Step):
     def fit(self, data: Dataset, context: Context) -> Fit: ...
 
     @abstractmethod
-    def apply(self, fit: Fit, data: Dataset) -> Dataset: ...
+    def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset: ...
 
     @abstractmethod
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result: ...
@@ -118,7 +137,7 @@ class Transform(Step):
     def run(self, data: Dataset, context: Context) -> Result:
         rows = self.training_rows(data)
         fit = self.fit(rows, context)
-        after = self.apply(fit, rows)
+        after = self.apply(fit, rows, context.progress)
         return replace(self.describe(fit, data, after), data=after, fit=fit)
 
 
@@ -140,7 +159,7 @@ class Stage:
 class Context:
     progress: Progress = SILENT
     lineage: tuple[Stage, ...] = ()  # from the step that read the data down to the input
-    referenced: Mapping[str, Step] = field(default_factory=dict)  # by id, for this step and its lineage
+    referenced: Mapping[str, tuple[Stage, ...]] = field(default_factory=dict)  # the lineages of steps that it names
     labelling: Labelling = field(default_factory=Labelling)
 
 

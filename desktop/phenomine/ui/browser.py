@@ -10,7 +10,9 @@ from phenomine.ui.workbench import Workbench
 ICONS = {
     "Open": "database-outline",
     "Prepare": "filter-outline",
-    "Explore": "chart-scatter-plot",
+    "Reduce": "chart-scatter-plot",
+    "Cluster": "family-tree",
+    "Test": "scale-balance",
     "Predict": "target",
     "Images": "microscope",
 }

@@ -7,10 +7,12 @@ from PySide6.QtCore import QObject, QSettings, QTimer, Signal
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
+from phenomine.formats.two_colour import SUFFIXES as SCAN_SUFFIXES
 from phenomine.session.recipe import read_recipe
 from phenomine.session.session import Session
 from phenomine.session.snapshot import SUFFIX
 from phenomine.session.store import Store, UnsavedWork, data_folder, unsaved_work
+from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.step import Step
@@ -51,14 +53,15 @@ class Documents(QObject):
             return
         folders, tables = dict[Path, None](), []
         for path in paths:
-            if path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES:
+            if path.is_dir() or path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES, ".gal"):
                 folders[path if path.is_dir() else path.parent] = None
             elif path.suffix.lower() == ".toml":
                 self._run_recipe(path)
             else:
                 tables.append(path)
         for folder in folders:
-            self._read(ReadImages.create({"path": folder}))
+            has_scans = any(path.suffix.lower() in SCAN_SUFFIXES for path in folder.glob("*"))
+            self._read((ReadArrays if has_scans else ReadImages).create({"path": folder}))
         for values in [_matrix_and_sheet(tables)] if len(tables) == 2 else [{"path": path} for path in tables]:
             self._read(ReadMatrix.create(values))
 

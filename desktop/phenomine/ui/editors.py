@@ -1,7 +1,7 @@
 """A widget for each kind of parameter."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from PySide6.QtWidgets import (
     QCheckBox,
     QFileDialog,
     QLineEdit,
+    QListWidget,
+    QListWidgetItem,
     QPlainTextEdit,
     QSpinBox,
     QTreeWidget,
@@ -23,12 +25,14 @@ from phenomine.data.axis import Axis, natural_sort
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet
 from phenomine.data.result import Data
+from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
+from phenomine.session.graph import Node
 from phenomine.steps.parameters import bound, choices, format_counts, shown
 from phenomine.ui import theme
-from phenomine.ui.widgets import combo, name_and_count_columns, row, tool_button
+from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
 
-TABLE_FILES = "Tables (*.csv *.tsv *.txt *.tab *.gct *.gz *.bz2);;All files (*)"
+TABLE_FILES = "Tables (*.csv *.tsv *.txt *.tab *.gct *.gmt *.chip *.gal *.annot *.gz *.bz2);;All files (*)"
 
 
 @dataclass(frozen=True)
@@ -40,8 +44,17 @@ class Editor:
     changed: Any = None  # a signal, if other fields may depend on this one
 
 
-def make_editor(field: FieldInfo, value: Any, data: Data | None) -> Editor:
-    look = shown(field)
+@dataclass(frozen=True)
+class Surroundings:
+    """What a form offers choices from."""
+
+    data: Data | None
+    nodes: Sequence[Node]
+    selection: Selection
+
+
+def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Mapping[str, Editor]) -> Editor:
+    look, data = shown(field), around.data
     samples = data.observations if isinstance(data, Dataset) else None
     unset = [] if field.is_required() else [(look.unset, None)]
     match look.editor:
@@ -49,6 +62,18 @@ def make_editor(field: FieldInfo, value: Any, data: Data | None) -> Editor:
             return _path(value, look.editor == "folder", "" if field.is_required() else look.unset)
         case "column" if samples is not None:
             return _choice([*unset, *((name, name) for name in _text_columns(samples))], value)
+        case "columns" if samples is not None:
+            return _ticks(_text_columns(samples), value)
+        case "gene-column" if isinstance(data, Dataset):
+            return _choice([*unset, *((name, name) for name in _text_columns(data.features))], value)
+        case "group" if samples is not None:
+            return _group(value, samples, earlier["group"], look.unset)
+        case "selection" if isinstance(data, Dataset):
+            return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
+        case "step":
+            return _choice(
+                [(node.name, node.id) for node in reversed(around.nodes) if node.step.use in look.steps], value
+            )
         case "channel" if isinstance(data, ImageSet):
             return _choice([*unset, *((name, name) for name in data.channels)], value)
         case "count-or-column":
@@ -91,6 +116,32 @@ def _choice(options: list[tuple[str, Any]], value: Any) -> Editor:
     extra = [(str(value), value)] if value is not None and value not in [each for _, each in options] else []
     box = combo(options + extra, value)
     return Editor(box, box.currentData, box.currentIndexChanged)
+
+
+def _group(value: str | None, axis: Axis, column: Editor, unset: str) -> Editor:
+    """One group of whichever column another editor holds."""
+    box = combo([])
+
+    def fill() -> None:
+        name = match_name(column.value() or "", axis.columns)
+        groups = natural_sort(axis.annotations[name].dropna().unique()[:400]) if name else []
+        box.clear()
+        for text, group in [(unset, None), *zip(groups, groups, strict=True)]:
+            box.addItem(text, group)
+        choose(box, value and match_name(value, groups))
+
+    fill()
+    column.changed.connect(fill)
+    return Editor(box, box.currentData)
+
+
+def _ticks(names: list[str], value: Sequence[str]) -> Editor:
+    view, ticked = QListWidget(), {match_name(name, names) for name in value}
+    view.setFixedHeight(min(120, 24 * len(names) + 8))
+    items = [QListWidgetItem(name, view) for name in names]
+    for item in items:
+        item.setCheckState(Qt.CheckState.Checked if item.text() in ticked else Qt.CheckState.Unchecked)
+    return Editor(view, lambda: [item.text() for item in items if item.checkState() == Qt.CheckState.Checked])
 
 
 def _count_or_column(value: int | str, columns: list[str]) -> Editor:

@@ -124,7 +124,10 @@ class ResultPage(QWidget):
             {name: figure.title for name, figure in result.figures.items()}, state.get("figure"), canvas
         )
         self.figures.setTabBarAutoHide(True)
-        titles = {name: name.replace("_", " ").capitalize() for name in result.tables}
+        titles = {
+            name: name.replace("_", " ").capitalize().replace("Pca", "PCA").replace("P values", "p-values")
+            for name in result.tables
+        }
         self.tables = LazyTabs(titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench))
         self.tables.setCornerWidget(self._table_tools)
         self._table_tools.show()

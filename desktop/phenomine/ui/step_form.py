@@ -7,17 +7,17 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from phenomine.data.dataset import Dataset
-from phenomine.data.result import Data
 from phenomine.steps.parameters import shown, with_nouns
 from phenomine.steps.step import Step
-from phenomine.ui.editors import Editor, make_editor
+from phenomine.ui.editors import Editor, Surroundings, make_editor
 from phenomine.ui.widgets import column, label, row, say, tip, tool_button
 from phenomine_algorithms.errors import InputError
 
 
 class StepForm(QWidget):
-    def __init__(self, kind: type[Step], values: Mapping[str, Any], data: Data | None) -> None:
+    def __init__(self, kind: type[Step], values: Mapping[str, Any], around: Surroundings) -> None:
         super().__init__()
+        data = around.data
         self._fields = kind.model_fields
         self._given = {name: None if field.is_required() else field.default for name, field in self._fields.items()}
         self._given |= values
@@ -30,11 +30,13 @@ class StepForm(QWidget):
         self.advanced.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.advanced.toggled.connect(self._arrange)
         layout = column(spacing=8, on=self)
-        names = [name for name, field in self._fields.items() if shown(field).editor not in ("none", "step")]
-        for name in sorted(names, key=lambda name: shown(self._fields[name]).advanced):
+        names = [name for name, field in self._fields.items() if shown(field).in_form]
+        for name in sorted(
+            names, key=lambda name: (shown(self._fields[name]).advanced, shown(self._fields[name]).editor != "file")
+        ):
             if shown(self._fields[name]).advanced and self.advanced.parent() is None:
                 layout.addWidget(self.advanced)
-            layout.addWidget(self._make_row(name, data))
+            layout.addWidget(self._make_row(name, around))
         changed = (name for name in names if self._given[name] != self._fields[name].default)
         self.advanced.setChecked(any(shown(self._fields[name]).advanced for name in changed))
         self._arrange()
@@ -58,9 +60,9 @@ class StepForm(QWidget):
             self.advanced.setChecked(True)
         return self.errors[field] if field else None
 
-    def _make_row(self, name: str, data: Data | None) -> QWidget:
+    def _make_row(self, name: str, around: Surroundings) -> QWidget:
         field, holder = self._fields[name], QWidget()
-        editor = self.editors[name] = make_editor(field, self._given[name], data)
+        editor = self.editors[name] = make_editor(field, self._given[name], around, self.editors)
         unit = shown(field).unit
         title = with_nouns(field.title or name, *self._nouns) + (f" ({unit})" if unit else "")
         description = with_nouns(field.description or "", *self._nouns)
@@ -72,7 +74,7 @@ class StepForm(QWidget):
         if isinstance(editor.widget, QCheckBox):
             editor.widget.setText(title)
             layout.addWidget(editor.widget)
-        elif shown(field).editor in ("file", "folder", "groups", "ids"):
+        elif shown(field).editor in ("file", "folder", "groups", "ids", "columns", "selection"):
             layout.addLayout(column(label(title), editor.widget, spacing=2))
         else:
             caption = label(title)
@@ -85,8 +87,9 @@ class StepForm(QWidget):
         return holder
 
     def _applies(self, name: str) -> bool:
-        condition = shown(self._fields[name]).when
-        return condition is None or self.editors[condition[0]].value() == condition[1]
+        look = shown(self._fields[name])
+        conditions = ((look.when, True), (look.unless, False))
+        return all((self.editors[rule[0]].value() == rule[1]) == wanted for rule, wanted in conditions if rule)
 
     def _arrange(self) -> None:
         unfolded = self.advanced.isChecked()

@@ -9,9 +9,11 @@ from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from phenomine.data.result import Data, Result
+from phenomine.data.selection import Selection
 from phenomine.session.graph import Node
 from phenomine.steps.catalogue import kind_name
 from phenomine.steps.step import Remediable, Step
+from phenomine.ui.editors import Surroundings
 from phenomine.ui.step_form import StepForm
 from phenomine.ui.widgets import button, column, combo, label, row, say, without_mnemonic
 from phenomine.ui.workbench import Workbench
@@ -97,8 +99,10 @@ class StepPanel(QWidget):
         if self.form:
             self.form.deleteLater()
             self.form.hide()
-        above = [node.step for node in self._workbench.session.graph.lineage(self.input.currentData())]
-        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, data)
+        session = self._workbench.session
+        above = [node.step for node in session.graph.lineage(self.input.currentData())]
+        around = Surroundings(data, list(session.graph.values()), Selection() if self.editing else session.selection)
+        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around)
         self._form_place.addWidget(self.form)
         reason = self.kind.unsuited(data)
         self.run_button.setEnabled(reason is None)

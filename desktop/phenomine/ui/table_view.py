@@ -143,7 +143,11 @@ class TableView(QTableView):
         return self.source.rows[picked]
 
     def _share_selection(self) -> None:
-        if self.table.noun and self.table.keys is not None:
+        if self.table.noun and self.table.members is not None and self.table.member_rows is not None:
+            self._workbench.select(
+                self.table.noun, self.table.members[np.isin(self.table.member_rows, self._picked_rows())]
+            )
+        elif self.table.noun and self.table.keys is not None:
             self._selecting = True
             self._workbench.select(self.table.noun, self.table.keys[self._picked_rows()])
             self._selecting = False

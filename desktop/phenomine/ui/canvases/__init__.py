@@ -3,13 +3,15 @@
 from collections.abc import Mapping
 from typing import Any
 
-from phenomine.data import figures
+from phenomine.data import figures, plots
 from phenomine.data.result import Result
 from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.canvases.curve import CurveCanvas
 from phenomine.ui.canvases.heatmap import HeatmapCanvas
 from phenomine.ui.canvases.micrographs import MicrographsCanvas
+from phenomine.ui.canvases.panels import ItemPlotsCanvas, PlotsCanvas
 from phenomine.ui.canvases.scatter import ScatterCanvas
+from phenomine.ui.canvases.tiles import TilesCanvas
 from phenomine.ui.workbench import Workbench
 
 
@@ -23,7 +25,13 @@ def make_canvas(
         case figures.Curve():
             return CurveCanvas(figure, result.tables[figure.table].frame, workbench, state)
         case figures.Heatmap():
-            return HeatmapCanvas(figure, workbench, state)
+            return HeatmapCanvas(figure, workbench, node, state)
+        case figures.Tiles():
+            return TilesCanvas(figure, workbench, state)
+        case plots.Plots():
+            return PlotsCanvas(figure, workbench, state)
+        case plots.ItemPlots():
+            return ItemPlotsCanvas(figure, workbench, state)
         case figures.Micrographs():
             return MicrographsCanvas(figure, workbench, node, state)
     raise TypeError(f"No canvas draws a {type(figure).__name__}")

@@ -7,11 +7,13 @@ from typing import Any
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QImage, QPainter
-from PySide6.QtWidgets import QComboBox, QSlider, QToolBar, QToolTip, QWidget
+from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar, QToolTip, QWidget
 
+from phenomine.data.axis import Axis
 from phenomine.ui import theme
 from phenomine.ui.widgets import column, combo, label, named, row, tip
 from phenomine.ui.workbench import Workbench
+from phenomine_algorithms.arrays import Ints
 
 
 class Viewport(pg.ViewBox):
@@ -89,6 +91,22 @@ class Canvas(QWidget):
         self.controls.addWidget(slider)
         return slider
 
+    def add_search(self, items: Axis, found: Callable[[Ints], object]) -> None:
+        """A field that finds items by id or annotation, and passes on their positions."""
+        self.search = named(QLineEdit(placeholderText=f"Find a {items.noun}"), "Find")
+        self.search.setFixedWidth(self.fontMetrics().averageCharWidth() * 17)
+
+        def find() -> None:
+            if len(positions := items.find(self.search.text())):
+                found(positions)
+            elif text := self.search.text().strip():
+                QToolTip.showText(
+                    self.search.mapToGlobal(self.search.rect().bottomLeft()), tip(f'No {items.noun} matches "{text}".')
+                )
+
+        self.search.returnPressed.connect(find)
+        self.controls.addWidget(self.search)
+
     def chosen(self, name: str) -> Any:
         return self.choices[name].currentData()
 
@@ -135,9 +153,9 @@ class Canvas(QWidget):
         return False
 
 
-def add_plot(canvas: Canvas) -> pg.PlotItem:
-    """Axes around a canvas's viewport."""
-    plot = canvas.view.addPlot(viewBox=canvas.box, enableMenu=False)
+def add_plot(canvas: Canvas, box: Viewport, row: int = 0, column: int = 0) -> pg.PlotItem:
+    """Axes around a viewport."""
+    plot = canvas.view.addPlot(row, column, viewBox=box, enableMenu=False)
     plot.hideButtons()
     for side in ("left", "bottom"):
         plot.getAxis(side).enableAutoSIPrefix(False)

@@ -17,6 +17,12 @@ from phenomine.ui import theme
 from phenomine_algorithms.arrays import Array, Ints
 
 _SHADES = 32
+# The first two are ColorBrewer's, by Cynthia Brewer.
+DIVERGING = {
+    "blue–red": ["#053061", "#2166ac", "#67a9cf", "#f7f7f7", "#ef8a62", "#b2182b", "#67001f"],
+    "purple–orange": ["#2d004b", "#542788", "#998ec3", "#f7f7f7", "#f1a340", "#b35806", "#7f3b08"],
+    "blue–yellow": ["#33bbff", "#2299dd", "#115588", "#000000", "#777700", "#cccc00", "#ffff33"],
+}
 
 
 @dataclass(frozen=True)
@@ -41,8 +47,9 @@ class Coloring:
 
 @cache
 def gradient(name: str, shades: int) -> tuple[str, ...]:
-    diverging = ["#053061", "#2166ac", "#67a9cf", "#f7f7f7", "#ef8a62", "#b2182b", "#67001f"]
-    scale = pg.ColorMap([0, 0.12, 0.3, 0.5, 0.7, 0.88, 1], diverging) if name == "diverging" else pg.colormap.get(name)
+    scale = (
+        pg.ColorMap([0, 0.12, 0.3, 0.5, 0.7, 0.88, 1], DIVERGING[name]) if name in DIVERGING else pg.colormap.get(name)
+    )
     return tuple(color.name() for color in scale.getLookupTable(nPts=shades, mode="qcolor"))
 
 
@@ -61,10 +68,14 @@ def coloring(axis: Axis, name: str | None) -> Coloring:
     numbers = axis.numbers(name) if name else None
     if name is None or numbers is None or not np.isfinite(numbers).any():
         return Coloring(np.zeros(len(axis), dtype=int), GROUP_COLORS[:1])
+    return shading(numbers, name)
+
+
+def shading(numbers: Array, title: str) -> Coloring:
     known, shades = np.isfinite(numbers), gradient("viridis", _SHADES)
     low, high = numbers[known].min(), numbers[known].max()
     codes = np.where(known, np.round((numbers - low) / (high - low or 1) * (_SHADES - 1)), _SHADES).astype(int)
-    return Coloring(codes, (*shades, MISSING_COLOR), Key(name, shades, ends=(low, high)))
+    return Coloring(codes, (*shades, MISSING_COLOR), Key(title, shades, ends=(low, high)))
 
 
 class Legend(pg.GraphicsWidget):

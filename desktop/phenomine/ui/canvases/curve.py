@@ -24,7 +24,7 @@ class CurveCanvas(Canvas):
         self.xs, self.ys = table[figure.x].to_numpy(float), table[figure.y].to_numpy(float) * unit
         spread = table[figure.spread].to_numpy(float) * unit if figure.spread else np.zeros(len(table))
         self._top = max([(self.ys + spread).max(), *(value * unit for value in figure.y_marks.values())]) or 1
-        plot = add_plot(self)
+        plot = add_plot(self, self.box)
         set_titles(plot, figure.x_title, figure.y_title + (" (%)" if figure.percent else ""))
         if pd.api.types.is_integer_dtype(table[figure.x]):
             step = math.ceil((np.ptp(self.xs) + 1) / 20)

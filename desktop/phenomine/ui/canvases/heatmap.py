@@ -1,23 +1,25 @@
 """A heatmap that zooms from every gene to one value."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, get_args
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QResizeEvent
-from PySide6.QtWidgets import QGraphicsRectItem, QMenu
+from PySide6.QtWidgets import QGraphicsRectItem
 
 from phenomine.data.figures import Heatmap
 from phenomine.data.palette import MISSING_COLOR
+from phenomine.session.graph import Node
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, adds
-from phenomine.ui.canvases.coloring import Key, Legend, colorable, coloring, gradient
-from phenomine.ui.canvases.heatmap_margins import TREE_WIDTH, Dendrogram, Marks, Names, TrackNames, Tracks
+from phenomine.ui.canvases.coloring import DIVERGING, Key, Legend, coloring, gradient
+from phenomine.ui.canvases.heatmap_margins import TREE_WIDTH, Cut, Dendrogram, Marks, Names, TrackNames, Tracks
 from phenomine.ui.canvases.heatmap_values import HeatmapValues, Merging, Shading, Side
+from phenomine.ui.canvases.track_menu import TrackMenu
 from phenomine.ui.table_view import cell_text
-from phenomine.ui.widgets import tool_button, without_mnemonic
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Ints
 
@@ -31,10 +33,11 @@ class _HeatmapViewport(Viewport):
 
 
 class HeatmapCanvas(Canvas):
-    def __init__(self, figure: Heatmap, workbench: Workbench, state: Mapping[str, Any]) -> None:
+    def __init__(self, figure: Heatmap, workbench: Workbench, node: str | None, state: Mapping[str, Any]) -> None:
         hint = "Scroll to zoom the rows, Ctrl+scroll the columns. Right-drag moves. Drag, or click a branch, to select."
+        hint += " Drag across a tree to cut it into clusters." if figure.cuts and node else ""
         super().__init__(workbench, state, _HeatmapViewport(invertY=True), hint)
-        self._figure, data = figure, figure.data
+        self._figure, self._node, data = figure, node, figure.data
         self.values: HeatmapValues | None = None
         self.image, self._frame = pg.ImageItem(), QGraphicsRectItem()
         self._frame.setPen(pg.mkPen(theme.SELECTED, width=2))
@@ -44,9 +47,14 @@ class HeatmapCanvas(Canvas):
         self.box.setLimits(xMin=0, xMax=columns, yMin=0, yMax=rows, minXRange=1, minYRange=1)
         self._lay_out()
 
+        self.add_search(data.features, self._show_found)
         self.add_choice("shading", "Colour", [(each, each) for each in get_args(Shading)], "z-score", self._prepare)
         self.contrast = self.add_slider("contrast", (-10, 30), 6, self._restyle)
-        self._track_menu = self._add_track_menu(state.get("tracks", data.observations.grouping_columns()[:3]))
+        self._track_menu = TrackMenu((data.observations, data.features), state)
+        self._track_menu.triggered.connect(self._restyle)
+        self.controls.addWidget(self._track_menu.opener).setVisible(not self._track_menu.isEmpty())
+        palettes = [("automatic", None), *((name, name) for name in (*DIVERGING, "viridis"))]
+        self.add_choice("palette", "Palette", palettes, None, self._restyle)
         merging = self.add_choice("merging", "Zoomed out", [(m, m) for m in get_args(Merging)], "mean", self._prepare)
         merging.setToolTip("What a pixel shows of the rows that share it. The extreme keeps rare rows in sight.")
 
@@ -59,7 +67,7 @@ class HeatmapCanvas(Canvas):
         self._prepare()
 
     def state(self) -> dict[str, Any]:
-        return super().state() | {"tracks": self._track_columns()}
+        return super().state() | self._track_menu.state()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         super().resizeEvent(event)
@@ -74,44 +82,52 @@ class HeatmapCanvas(Canvas):
         rows, columns = self.values.rows, self.values.columns
         row, column = self._within(rows, point.y(), point.y())[0], self._within(columns, point.x(), point.x())[0]
         value = cell_text(self._figure.data.values[columns.order[column], rows.order[row]]) or "missing"
-        groups = (f"{name}: {cell_text(columns.axis.annotations[name][column])}" for name in self._track_columns())
-        return "\n".join([f"{rows.axis.ids[row]} in {columns.axis.ids[column]}: {value}", *groups])
+        groups = (f"{name}: {cell_text(columns.axis.annotations[name][column])}" for name in self._track_menu.ticked(0))
+        details = (f"{name}: {cell_text(text)[:60]}" for name, text in rows.axis.annotations.iloc[row, :4].items())
+        return "\n".join([f"{rows.axis.ids[row]} in {columns.axis.ids[column]}: {value}", *details, *groups])
 
     def _lay_out(self) -> None:
         figure, box, grid = self._figure, self.box, self.view.ci
         grid.setSpacing(0)
-        self.row_tree = Dendrogram(box, True, TREE_WIDTH if figure.feature_tree else 0, self._select)
-        self.column_tree = Dendrogram(box, False, 56 if figure.observation_tree else 0, self._select)
-        self.tracks, self._track_names, self.legend = Tracks(box, self._select), TrackNames(), Legend()
+        self.row_tree = Dendrogram(
+            box, True, TREE_WIDTH if figure.feature_tree else 0, self._select, self._cutter("features")
+        )
+        self.column_tree = Dendrogram(
+            box, False, 56 if figure.observation_tree else 0, self._select, self._cutter("observations")
+        )
+        self.tracks, self._track_names, self.legend = Tracks(box, False, self._select), TrackNames(), Legend()
+        self.row_tracks = Tracks(box, True, self._select)
         self._names = (Names(box, True, 20), Names(box, False, 20))
-        self._row_margins = (self.row_tree, Marks(box, True, 8), self._names[0])
+        self._row_margins = (self.row_tree, self.row_tracks, Marks(box, True, 8), self._names[0])
         self._column_margins = (self.column_tree, self.tracks, Marks(box, False, 8), self._names[1])
-        for margin, place in zip(self._row_margins, (0, 1, 3), strict=True):
+        for margin, place in zip(self._row_margins, (0, 1, 2, 4), strict=True):
             grid.addItem(margin, 3, place)
         for margin, place in zip(self._column_margins, (0, 1, 2, 4), strict=True):
-            grid.addItem(margin, place, 2)
-        grid.addItem(box, 3, 2)
+            grid.addItem(margin, place, 3)
+        grid.addItem(box, 3, 3)
         grid.addItem(self._track_names, 1, 0)
-        grid.addItem(self.legend, 0, 4, rowspan=5)
+        grid.addItem(self.legend, 0, 5, rowspan=5)
         grid.layout.setRowStretchFactor(3, 1)
-        grid.layout.setColumnStretchFactor(2, 1)
+        grid.layout.setColumnStretchFactor(3, 1)
 
-    def _add_track_menu(self, ticked: list[str]) -> QMenu:
-        opener = tool_button("Tracks ")
-        opener.setPopupMode(opener.ToolButtonPopupMode.InstantPopup)
-        menu = QMenu(opener)
-        for name in colorable(self._figure.data.observations):
-            action = menu.addAction(without_mnemonic(name))
-            action.setData(name)
-            action.setCheckable(True)
-            action.setChecked(name in ticked)
-        menu.triggered.connect(self._restyle)
-        opener.setMenu(menu)
-        self.controls.addWidget(opener).setVisible(not menu.isEmpty())
-        return menu
+    def _show_found(self, found: Ints) -> None:
+        if self.values:
+            features = self._figure.data.features
+            self.workbench.select(features.noun, features.keys[found])
+            marked = np.flatnonzero(self.values.rows.marked)
+            self.box.setYRange(marked[0] - 12, marked[-1] + 13, padding=0)
 
-    def _track_columns(self) -> tuple[str, ...]:
-        return tuple(action.data() for action in self._track_menu.actions() if action.isChecked())
+    def _cutter(self, side: str) -> Cut | None:
+        """How many clusters a tree is cut into, and a function that changes that in the step."""
+        if side not in self._figure.cuts:
+            return None
+        (parameter, count), id, workbench = self._figure.cuts[side], self._node or "", self.workbench
+
+        def requests(wanted: int) -> list[Node]:
+            node = workbench.session.graph.get(id)
+            return [replace(node, step=node.step.create(dict(node.step) | {parameter: wanted}))] if node else []
+
+        return Cut(count, lambda wanted: workbench.run("Cut tree", lambda: requests(wanted), key=id, show=False))
 
     def _prepare(self) -> None:
         figure, shading, merging = self._figure, self.chosen("shading"), self.chosen("merging")
@@ -130,15 +146,19 @@ class HeatmapCanvas(Canvas):
     def _restyle(self) -> None:
         if (values := self.values) is None:
             return
-        shades = gradient("viridis" if values.centre else "diverging", _SHADES)
+        shades = gradient(self.chosen("palette") or ("viridis" if values.centre else next(iter(DIVERGING))), _SHADES)
         self._colors = np.array([QColor(color).getRgb() for color in (*shades, MISSING_COLOR)], dtype=np.uint8)
         reach = float(f"{values.reach * 2 ** (-self.contrast.value() / 10):.2g}")
         self._ends = (values.centre - reach, values.centre + reach)
-        self._track_names.show_names(self._track_columns())
-        colorings = [coloring(values.columns.axis, name) for name in self._track_columns()]
+        self._track_names.show_names(self._track_menu.ticked(0))
+        colorings = [coloring(values.columns.axis, name) for name in self._track_menu.ticked(0)]
+        of_rows = [coloring(values.rows.axis, name) for name in self._track_menu.ticked(1)]
         self.tracks.show_tracks(colorings)
+        self.row_tracks.show_tracks(of_rows)
         title = {"as is": "value", "centred": "from mean"}.get(self.chosen("shading"), "z-score")
-        self.legend.show_keys([Key(title, shades[::8], ends=self._ends), *(each.key for each in colorings)])
+        self.legend.show_keys(
+            [Key(title, shades[::8], ends=self._ends), *(each.key for each in (*of_rows, *colorings))]
+        )
         self._draw()
 
     def _mark_selection(self) -> None:

@@ -1,22 +1,32 @@
 """What stands around a heatmap: dendrograms, annotation tracks, selection marks and names."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt
+from PySide6.QtCore import QLineF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QTransform
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QToolTip
 
+from phenomine.data.wording import counted
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import adds
 from phenomine.ui.canvases.coloring import Coloring
 from phenomine.ui.canvases.heatmap_values import Side
 from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.cluster.tree import Tree
 
+_MOST_CLUSTERS = 500
 TRACK, TREE_WIDTH = 13, 76  # pixels
 Select = Callable[[Side, Ints, bool], object]  # positions as drawn, and whether they add to the selection
+
+
+@dataclass(frozen=True)
+class Cut:
+    count: int
+    change: Callable[[int], object]
 
 
 class Margin(pg.GraphicsWidget):
@@ -64,9 +74,10 @@ class Margin(pg.GraphicsWidget):
 
 
 class Dendrogram(Margin):
-    def __init__(self, box: pg.ViewBox, vertical: bool, thickness: float, select: Select) -> None:
+    def __init__(self, box: pg.ViewBox, vertical: bool, thickness: float, select: Select, cut: Cut | None) -> None:
         super().__init__(box, vertical, thickness)
-        self._select = select
+        self._select, self._cut = select, cut
+        self._clusters = cut.count if cut else 1  # follows the mouse during a drag
 
     def draw(self, painter: QPainter, side: Side) -> None:
         if (tree := side.tree) is None:
@@ -81,6 +92,24 @@ class Dendrogram(Margin):
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
         painter.setPen(pg.mkPen("#a8adb3" if theme.is_dark() else "#6b727a"))
         painter.drawPath(pg.arrayToQPath(x.ravel(), y.ravel(), connect=np.tile([1, 1, 1, 0], len(x))))
+        if self._clusters > 1:
+            across = self._depth(tree, np.append(0, tree.height)[tree.leaves - self._clusters :][:2].mean())
+            painter.setPen(pg.mkPen(theme.SELECTED, style=Qt.PenStyle.DashLine))
+            painter.drawLine(QLineF(0, across, self.length, across))
+
+    def mouseDragEvent(self, event: Any) -> None:
+        if self._cut is None or self.side is None or (tree := self.side.tree) is None:
+            return
+        event.accept()
+        across = event.pos().x() if self._vertical else event.pos().y()
+        self._clusters = min(_MOST_CLUSTERS, 1 + int((self._depth(tree, tree.height) < across).sum()))
+        self.update()
+        QToolTip.showText(event.screenPos().toPoint(), counted(self._clusters, "cluster"))
+        if event.isFinish():
+            self._cut.change(self._clusters)
+
+    def _depth(self, tree: Tree, heights: Any) -> Any:
+        return 1 + (1 - heights / (tree.height[-1] or 1)) * (self.thickness - 2)
 
     def mouseClickEvent(self, event: Any) -> None:
         if self.side is None or (tree := self.side.tree) is None:
@@ -100,7 +129,7 @@ class Dendrogram(Margin):
             return np.empty(0, dtype=int), np.empty(0)
         first, (low, high) = tree.start[tree.leaves :], self.span
         merges = np.flatnonzero((first < high) & (first + tree.size > low) & (tree.size * self.pitch >= 7))
-        return merges, 1 + (1 - tree.height[merges] / (tree.height[-1] or 1)) * (self.thickness - 2)
+        return merges, self._depth(tree, tree.height[merges])
 
 
 class Marks(Margin):
@@ -115,8 +144,8 @@ class Marks(Margin):
 class Tracks(Margin):
     """A coloured band for each of some annotation columns. Clicking one selects that group."""
 
-    def __init__(self, box: pg.ViewBox, select: Select) -> None:
-        super().__init__(box, False, 0)
+    def __init__(self, box: pg.ViewBox, vertical: bool, select: Select) -> None:
+        super().__init__(box, vertical, 0)
         self._select = select
         self._codes: list[Ints] = []
         self._colors: list[Array] = []
@@ -135,10 +164,9 @@ class Tracks(Margin):
     def mouseClickEvent(self, event: Any) -> None:
         if self.side is not None and self._codes:
             event.accept()
-            codes = self._codes[min(int(event.pos().y() // TRACK), len(self._codes) - 1)]
-            self._select(
-                self.side, np.flatnonzero(codes == codes[self._item_at(event.pos().x(), self.side)]), adds(event)
-            )
+            along, across = event.pos().toTuple()[:: -1 if self._vertical else 1]
+            codes = self._codes[min(int(across // TRACK), len(self._codes) - 1)]
+            self._select(self.side, np.flatnonzero(codes == codes[self._item_at(along, self.side)]), adds(event))
 
     def _item_at(self, pixels: Any, side: Side) -> Any:
         return np.clip(self.span[0] + pixels / self.pitch, 0, len(side.axis) - 1).astype(int)

@@ -9,10 +9,12 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 
 from phenomine.data.figures import Scatter
+from phenomine.data.plots import ItemPlots
 from phenomine.data.selection import Region, inside
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, adds, padded, set_titles
 from phenomine.ui.canvases.coloring import Legend, colorable, coloring
+from phenomine.ui.canvases.panels import ItemPlotsCanvas
 from phenomine.ui.table_view import cell_text
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Floats
@@ -28,11 +30,16 @@ class ScatterCanvas(Canvas):
         hint = "Drag around points to select them; Shift adds. Scroll to zoom, right-drag to move."
         super().__init__(workbench, state, Viewport(), hint)
         self._figure, self._table, self._node, self._points = figure, table, node, figure.points
-        self._plot, self.legend = add_plot(self), Legend()
+        self._plot, self.legend = add_plot(self, self.box), Legend()
         self.view.addItem(self.legend)
         self.symbols, self._cloud = pg.ScatterPlotItem(), pg.ImageItem()
         self.symbols.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
         self._lasso = pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=1.5))
+        self._guides: list[pg.InfiniteLine] = []
+        self.detail = ItemPlotsCanvas(figure.detail, workbench, {}) if isinstance(figure.detail, ItemPlots) else None
+        if self.detail:
+            self.beside.addWidget(self.detail, 2)
+            self.beside.setStretch(0, 5)
         self._path: list[tuple[float, float]] = []
         for item in (self._cloud, self.symbols, self._lasso):
             self.box.addItem(item, ignoreBounds=True)
@@ -53,7 +60,8 @@ class ScatterCanvas(Canvas):
             self.box.sigResized.connect(self._draw_cloud)
 
     def extent(self) -> QRectF:
-        return padded(np.nanmin(self.xs), np.nanmax(self.xs), np.nanmin(self.ys), np.nanmax(self.ys))
+        x, y = (values[known] if (known := np.isfinite(values)).any() else np.zeros(1) for values in (self.xs, self.ys))
+        return padded(x.min(), x.max(), y.min(), y.max())
 
     def describe(self, point: QPointF) -> str:
         if (nearest := self._nearest(point)) is None:
@@ -68,6 +76,16 @@ class ScatterCanvas(Canvas):
         x, y = self.chosen("x"), self.chosen("y")
         self.xs, self.ys = self._table[x].to_numpy(float), self._table[y].to_numpy(float)
         set_titles(self._plot, self._figure.titles.get(x, x), self._figure.titles.get(y, y))
+        for line in self._guides:
+            self.box.removeItem(line)
+        dashes = pg.mkPen(theme.ink(0.4), style=Qt.PenStyle.DashLine)
+        self._guides = [
+            pg.InfiniteLine(value, angle, dashes, label=text, labelOpts={"position": 0.97, "color": theme.ink(0.6)})
+            for column, angle in ((x, 90), (y, 0))
+            for text, value in self._figure.guides.get(column, {}).items()
+        ]
+        for line in self._guides:
+            self.box.addItem(line, ignoreBounds=True)
         self.place_view()
         self._draw()
 
@@ -85,7 +103,8 @@ class ScatterCanvas(Canvas):
         # Points share brushes and pens, which lets pyqtgraph draw each kind once.
         brushes = np.array([[pg.mkBrush(theme.faded(c, opacity)), pg.mkBrush(c)] for c in self._coloring.colors])
         pens = np.array([pg.mkPen(None), pg.mkPen(theme.SELECTED, width=2)])
-        order = np.argsort(self.marked, kind="stable")
+        order = np.argsort(~self.marked, kind="stable")[::-1]
+        order = order[np.isfinite(self.xs + self.ys)[order]]
         marked = self.marked[order].astype(int)
         brush, size = brushes[self._coloring.codes[order], marked], 10 if len(order) < 500 else 6
         self.symbols.setData(self.xs[order], self.ys[order], brush=list(brush), pen=list(pens[marked]), size=size)

@@ -1,0 +1,34 @@
+"""Filling gaps from the most similar genes (Troyanskaya et al. 2001)."""
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats, blocks
+from phenomine_algorithms.cluster.distances import distances_between
+from phenomine_algorithms.normalize.standardize import moments
+from phenomine_algorithms.progress import SILENT, Progress
+
+
+def impute_knn(values: Floats, training: Floats, k: int, progress: Progress = SILENT) -> Floats:
+    """Fill each gap with the mean of the k nearest genes (columns) that its sample has.
+
+    Nearness is Euclidean, over `training`'s samples. A gene with no neighbours takes the sample's mean, and a
+    sample with no values takes the genes' means.
+    """
+    filled, genes = values.copy(), np.ascontiguousarray(values.T)
+    gaps = np.isnan(genes) & ~np.isnan(genes).all(axis=0)
+    needy, between = np.flatnonzero(gaps.any(axis=1)), distances_between(training.T, "euclidean")
+    depth = min(len(genes), 3 * k + 10)
+    for band in progress.each(blocks(len(needy), len(genes), budget=1_000_000)):
+        distances = np.nan_to_num(between(needy[band], slice(None)), nan=np.inf, posinf=np.inf)
+        shortlists = np.argpartition(distances, depth - 1, axis=1)[:, :depth]
+        for gene, distance, shortlist in zip(needy[band], distances, shortlists, strict=True):
+            samples = np.flatnonzero(gaps[gene])
+            if (~np.isnan(genes[np.ix_(shortlist, samples)])).sum(axis=0).min() < k:
+                shortlist = np.arange(len(genes))
+            shortlist = shortlist[np.argsort(distance[shortlist], kind="stable")]
+            offers = genes[np.ix_(shortlist[np.isfinite(distance[shortlist])], samples)]
+            taken = ~np.isnan(offers) & (np.cumsum(~np.isnan(offers), axis=0) <= k)
+            counts = taken.sum(axis=0)
+            filled[samples[counts > 0], gene] = np.where(taken, offers, 0).sum(axis=0)[counts > 0] / counts[counts > 0]
+    fallback = np.where(np.isnan(values).all(axis=1, keepdims=True), moments(training)[0], moments(genes)[0][:, None])
+    return np.where(np.isnan(filled), fallback, filled)

@@ -1,0 +1,55 @@
+"""Trimmed mean of M-values (Robinson and Oshlack 2010) and log counts per million, as in edgeR."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.ranks import ranks
+
+_PRIOR_COUNT = 2
+
+
+@dataclass(frozen=True)
+class Tmm:
+    """Learned from some libraries (rows of counts, each with some), and applicable to any."""
+
+    reference: Floats
+    typical_factor: float
+    typical_size: float
+
+    @classmethod
+    def fit(cls, counts: Floats) -> "Tmm":
+        filled = np.nan_to_num(counts)
+        sizes = filled.sum(axis=1)
+        quartiles = np.quantile(filled[:, filled.any(axis=0)], 0.75, axis=1) / sizes
+        # Among equals the larger library wins, so that the order of the rows cannot matter.
+        remoteness = (
+            np.abs(quartiles - quartiles.mean()).round(15) if np.median(quartiles) else -np.sqrt(filled).sum(axis=1)
+        )
+        reference = filled[np.lexsort((-sizes, remoteness))[0]]
+        raw = cls(reference, 1.0, 1.0).factors(counts)
+        typical = float(np.exp(np.log(raw).mean()))
+        return cls(reference, typical, float((sizes * raw).mean() / typical))
+
+    def factors(self, counts: Floats) -> Floats:
+        return np.array([_factor(library, self.reference) for library in np.nan_to_num(counts)]) / self.typical_factor
+
+    def log_cpm(self, counts: Floats) -> Floats:
+        sizes = (np.nansum(counts, axis=1) * self.factors(counts))[:, None]
+        prior = _PRIOR_COUNT * sizes / self.typical_size
+        return np.log2((counts + prior) * (1e6 / (sizes + 2 * prior)))
+
+
+def _factor(library: Floats, reference: Floats) -> float:
+    both = (library > 0) & (reference > 0)
+    ours, theirs = library[both] / library.sum(), reference[both] / reference.sum()
+    ratios = np.log2(ours / theirs)
+    if not both.any() or np.abs(ratios).max() < 1e-6:
+        return 1.0
+    kept = np.ones(len(ratios), dtype=bool)
+    for rank, trim in zip(ranks(np.array([ratios, (np.log2(ours) + np.log2(theirs)) / 2])), (0.3, 0.05), strict=True):
+        cut = np.floor(len(ratios) * trim)
+        kept &= (rank >= cut) & (rank <= len(ratios) - 1 - cut)
+    variances = (1 - ours) / library[both] + (1 - theirs) / reference[both]
+    return float(2 ** np.average(ratios[kept], weights=1 / np.maximum(variances[kept], 1e-300))) if kept.any() else 1.0

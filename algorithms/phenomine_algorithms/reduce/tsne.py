@@ -1,0 +1,56 @@
+"""t-SNE by scikit-learn. It cannot be interrupted, so it runs in a process of its own: this module, as a program."""
+
+import io
+import re
+import subprocess
+import sys
+import threading
+from contextlib import redirect_stdout, suppress
+from tempfile import TemporaryFile
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.reduce.pca import pca
+
+_MOST_INPUTS = 50
+_ITERATIONS = 1000
+
+
+def tsne(centred: Floats, perplexity: float, seed: int, progress: Progress = SILENT) -> Floats:
+    """Two coordinates for each row, from its leading principal components."""
+    scores = centred @ pca(centred, _MOST_INPUTS, progress.part(0, 0.05)).loadings
+    command, said = [sys.executable, "-P", "-u", "-m", __name__, str(perplexity), str(seed)], list[bytes]()
+    with TemporaryFile() as given, TemporaryFile() as found:
+        np.save(given, np.pad(scores, ((0, 0), (0, 1))))  # it needs two columns to start from
+        given.seek(0)
+        with subprocess.Popen(command, stdin=given, stdout=found, stderr=subprocess.PIPE) as process:
+            listener = threading.Thread(target=said.extend, args=(process.stderr,))
+            listener.start()
+            try:
+                while process.poll() is None:
+                    done = max(map(int, re.findall(rb"Iteration (\d+)", b"".join(said))), default=0)
+                    progress.report(0.1 + 0.9 * done / _ITERATIONS)
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.05)
+            finally:
+                process.kill()
+                listener.join()
+        if process.returncode:
+            raise RuntimeError(f"t-SNE failed:\n{b''.join(said[-10:]).decode(errors='replace')}")
+        found.seek(0)
+        return np.load(found).astype(float)
+
+
+def _serve(perplexity: float, seed: int) -> None:
+    from sklearn.manifold import TSNE
+
+    scores = np.load(io.BytesIO(sys.stdin.buffer.read()))
+    with redirect_stdout(sys.stderr):
+        places = TSNE(perplexity=perplexity, max_iter=_ITERATIONS, random_state=seed, verbose=2).fit_transform(scores)
+    np.save(sys.stdout.buffer, places)
+
+
+if __name__ == "__main__":
+    _serve(float(sys.argv[1]), int(sys.argv[2]))

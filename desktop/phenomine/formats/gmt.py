@@ -1,0 +1,25 @@
+"""GMT files of gene sets."""
+
+from pathlib import Path
+
+from phenomine.formats.files import read_utf8
+from phenomine_algorithms.errors import InputError
+
+
+def read_gmt(path: Path) -> dict[str, list[str]]:
+    """The genes of each set. A line holds a name, a description that may be empty, and the genes, between tabs."""
+    sets: dict[str, list[str]] = {}
+    for number, line in enumerate(read_utf8(path).decode().split("\n"), start=1):
+        name, *cells = (cell.strip().strip('"') for cell in line.split("\t"))
+        if not name or name.startswith("#"):
+            continue
+        if not cells:
+            raise InputError(
+                f"{path.name}, line {number}, has no tabs. They separate a set's name, description and genes."
+            )
+        genes = [gene for gene in cells[1:] if gene]
+        if sets.setdefault(name, genes) != genes:
+            raise InputError(f'{path.name}, line {number}, gives other genes for "{name}" than an earlier line.')
+    if not any(sets.values()):
+        raise InputError(f"{path.name} has no gene sets.")
+    return sets

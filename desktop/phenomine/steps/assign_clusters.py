@@ -1,0 +1,81 @@
+from collections.abc import Sequence
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from phenomine.data.dataset import Dataset
+from phenomine.data.result import Result
+from phenomine.data.wording import counted, listed
+from phenomine.steps.mixture import GaussianMixture
+from phenomine.steps.overview import dataset_result
+from phenomine.steps.parameters import Shown
+from phenomine.steps.partition import Partition, cluster_tables
+from phenomine.steps.step import Context, Stage, Step, Transform
+from phenomine_algorithms.errors import InputError
+
+
+class AssignClusters(Step):
+    """Puts new samples, or new genes, in the clusters that k-means, a map or a mixture found.
+
+    New samples are given as they were read: they go through the same steps as the old ones did, with what those learned.
+    New genes must be measured in the same samples, and prepared alike. Genes and samples are matched by id.
+    """
+
+    use = "assign-clusters"
+    title = "Assign to clusters"
+    category = "Cluster"
+    is_analysis = True
+    keywords = "new points apply nearest centre"
+
+    model: Annotated[str, Shown("step", steps=("kmeans", "som", "mixture"))] = Field(
+        title="Clusters of", description="The step that found the clusters."
+    )
+
+    def caption(self) -> str:
+        return "Assigned"
+
+    def run(self, data: Dataset, context: Context) -> Result:
+        *above, model = context.referenced[self.model]
+        step, fit, notes = model.step, model.result.fit, list[str]()
+        if not isinstance(step, Partition):
+            raise InputError(f'"{model.name}" is not a k-means, map or mixture step.', field="model")
+        if step.axis == "samples":
+            data = _prepared_alike(data, above, context, notes)
+            matched = data.keep_features(fit["dimensions"])
+        else:
+            _check_scale(data, above[-1])
+            matched = data.take_observations(data.observations.locate(fit["dimensions"]))
+        points = step.points(matched, fit)
+        labels, count = step.assign(fit, points), fit["count"]
+        items = step.sides(data)[0].clustered(labels, count)
+        certainty = (
+            {"probability": step.memberships(fit, points).max(axis=1)} if isinstance(step, GaussianMixture) else {}
+        )
+        data = data.with_axis(items)
+        headline = f'Assigned {items} to {counted(len(np.unique(labels)), "cluster")} of "{model.name}".'
+        return dataset_result(data, headline, notes, cluster_tables(items, labels, count, certainty, {}))
+
+
+def _prepared_alike(data: Dataset, above: Sequence[Stage], context: Context, notes: list[str]) -> Dataset:
+    stages = [stage for stage in above if isinstance(stage.data, Dataset)]
+    ours = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
+    # What both lineages share has been done already.
+    start = max((place for place, stage in enumerate(stages) if stage.id in [each.id for each in ours]), default=0)
+    if any(stage.step.changes_values and stage.id not in [each.id for each in stages] for stage in ours[1:]):
+        raise InputError("Give the new samples as they were read. They are prepared like the old ones automatically.")
+    _check_scale(data, stages[start])
+    for stage in stages[start + 1 :]:
+        if not isinstance(stage.step, Transform):
+            raise InputError(f'"{stage.name}" cannot be applied to new samples.', field="model")
+        data = stage.step.apply(stage.result.fit, data, context.progress)
+    if stages[start + 1 :]:
+        notes.append(f"They first went through {listed(stage.name for stage in stages[start + 1 :])}.")
+    return data
+
+
+def _check_scale(data: Dataset, like: Stage) -> None:
+    if isinstance(like.data, Dataset) and data.scale != like.data.scale:
+        raise InputError(
+            f'The new values are on another scale ({data.scale}) than those of "{like.name}" ({like.data.scale}).'
+        )

@@ -1,0 +1,31 @@
+"""From probes to gene symbols."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from phenomine.data.axis import Axis
+from phenomine.data.dataset import Dataset
+from phenomine_algorithms.normalize.standardize import moments
+
+_NO_SYMBOL = ("", "---")
+
+
+def symbol_column(genes: Axis) -> str | None:
+    """The column that is named as if it held symbols."""
+    patterns = ("symbol", r"^(gene.?)?name$|^gene$|^identifier$")
+    return next((name for pattern in patterns for name in genes.columns if re.search(pattern, name, re.I)), None)
+
+
+def symbols_of(genes: Axis, column: str | None, field: str) -> pd.Series:
+    """Symbols, indexed by the gene's position. A probe of "A /// B" is listed for both; with no column, ids serve."""
+    text = pd.Series(genes.ids) if column is None else genes.annotations[genes.column(column, field)].astype("str")
+    symbols = text.dropna().str.split(r"\s*///\s*", regex=True).explode().astype("str")
+    return symbols[~symbols.isin(_NO_SYMBOL)]
+
+
+def brightest_probes(data: Dataset, symbols: pd.Series) -> pd.Series:
+    """Of each symbol's probes, the one with the highest mean: a choice that no grouping of the samples sways."""
+    means = moments(data.values if data.intensity is None else data.intensity)[0]
+    return symbols.iloc[np.argsort(-means[symbols.index], kind="stable")].drop_duplicates().sort_index(kind="stable")
