@@ -150,7 +150,7 @@ def test_the_autoencoder_beats_pca_on_a_curve(rng):
     t = rng.uniform(-1, 1, 600)
     points = np.column_stack([2 * t, np.cos(3 * t), t**2]) + rng.normal(0, 0.02, (600, 3))
     found = train_autoencoder(points, 1, 16, 150, 0)
-    assert found.errors[found.best_epoch, 1] < 0.1 * found.errors[0, 1]
+    assert found.errors[found.best_epoch, 2] < 0.1 * found.errors[0, 2]
 
 
 def test_its_gradients_are_the_losses_slopes(rng):

@@ -68,7 +68,7 @@ def rows(folder):
         yield clustering(f"Cluster simulated {genes:,} x {samples}", study(folder, simulated))
     yield clustering("Cluster 12,625 genes (Pearson, complete)", patients, "complete")
 
-    yield race("PCA of 128 samples", patients.pca, "scikit-learn", lambda: PCA(10).fit_transform(values))
+    yield race("PCA of 128 samples", patients.pca, "scikit-learn", lambda: PCA(10).fit_transform(values), 5)
     b_cells = patients.select(samples={"lineage": "B", "subtype": ["BCR/ABL", "NEG"]})
     search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 21)}, cv=10)
     yield race(

@@ -7,7 +7,10 @@ import phenomine
 from phenomine_algorithms.errors import InputError
 from samples import shared, study, two_groups
 
-PLATFORM = "^PLATFORM = GPL1\n!Platform_title = x\n#ID = the probe\n#Gene Symbol = \n!platform_table_begin\nID\tGene Symbol\tTitle\n{}!platform_table_end\n"
+PLATFORM = (
+    "^PLATFORM = GPL1\n!Platform_title = x\n#ID = the probe\n#Gene Symbol = \n!platform_table_begin\nID\tGene "
+    "Symbol\tTitle\n{}!platform_table_end\n"
+)
 CHIP = "Probe Set ID\tGene Symbol\tGene Title\n{}"
 
 

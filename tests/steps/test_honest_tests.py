@@ -124,6 +124,16 @@ def test_cells_are_not_replicates(tmp_path):
         cells.select(samples={"well": ["A01", "B01"]}).differential(group="drug")
 
 
+def test_the_generalised_log_is_tested_in_units_of_two_fold(tmp_path):
+    values, groups = two_groups()
+    source = study(tmp_path, 2 ** (values + 20), group=groups)
+    changes = [
+        genes(each.differential(group="group"))["log_fc"]
+        for each in (source, source.normalize(method="glog", a=0, c=1))
+    ]
+    np.testing.assert_allclose(*changes)
+
+
 def test_linear_values_are_logged_once(tmp_path):
     values, groups = two_groups()
     expected = genes(study(tmp_path, values + 8, group=groups).differential(group="group"))

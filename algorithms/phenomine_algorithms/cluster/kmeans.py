@@ -23,7 +23,7 @@ class KMeans:
 
 
 def kmeans(points: Floats, k: int, metric: Metric, restarts: int, seed: int, progress: Progress = SILENT) -> KMeans:
-    """The best of several runs on `centres.as_points`. Each starts by greedy k-means++ and runs until no point moves."""
+    """The best of several runs on `centres.as_points`. Each goes from greedy k-means++ until no point moves."""
     from scipy.optimize import linear_sum_assignment
 
     rng = np.random.default_rng(seed)

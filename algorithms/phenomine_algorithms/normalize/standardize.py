@@ -49,3 +49,9 @@ class Standardizer:
         if fill and np.isnan(standardized.sum()):
             standardized[np.isnan(standardized)] = 0
         return standardized
+
+    def project(self, values: Floats, directions: Floats) -> Floats:
+        """The standardised values times a matrix, without a copy of them if none is missing."""
+        weights = directions / self.spread[:, None]
+        projected = values @ weights - self.centre @ weights
+        return self.apply(values) @ directions if np.isnan(projected.sum()) else projected

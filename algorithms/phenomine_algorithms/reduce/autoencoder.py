@@ -9,8 +9,8 @@ from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.reduce.pca import pca
 
 _MOST_INPUTS = 100  # wider data enter as their leading principal components
-_HELD_OUT = 0.2
-_PATIENCE = 2000  # updates without a better held-out error
+_HELD_OUT = 0.15  # of the rows to stop the training by, and as many again to measure the error
+_PATIENCE = 2000  # updates without a better error on the stopping rows
 _RATE, _BATCH = 0.003, 64
 
 # Half of the network: a linear map, plus one tanh layer (weights and bias), its output weights, and a bias.
@@ -22,7 +22,7 @@ class Autoencoder:
     centre: Floats
     projection: Floats  # from the features to the network's inputs
     encoder: Half
-    errors: Floats  # epochs x (training, held-out) mean squared error; the first row, untrained, is PCA's
+    errors: Floats  # epochs x (training, stopping, held-out) mean squared error; the first row, untrained, is PCA's
     best_epoch: int
 
 
@@ -33,12 +33,13 @@ def encode(rows: Floats, centre: Floats, projection: Floats, encoder: Half) -> F
 def train_autoencoder(
     rows: Floats, codes: int, hidden: int, epochs: int, seed: int, progress: Progress = SILENT
 ) -> Autoencoder:
-    """Train by Adam on four fifths of the rows, and keep the weights that rebuild the other fifth best.
+    """Train by Adam on most of the rows, and keep the weights that best rebuild some others.
 
     The network starts out computing PCA, so what it gains over PCA is what its curvature adds.
     """
     rng = np.random.default_rng(seed)
-    held_out, training = np.split(rng.permutation(len(rows)), [max(1, round(_HELD_OUT * len(rows)))])
+    spared = max(1, round(_HELD_OUT * len(rows)))
+    held_out, stopping, training = np.split(rng.permutation(len(rows)), [spared, 2 * spared])
     centre = rows[training].mean(axis=0)
     centred = rows - centre
     found = pca(centred[training], max(codes, _MOST_INPUTS), progress.part(0, 0.05))
@@ -52,7 +53,7 @@ def train_autoencoder(
     for epoch in training_progress.each(range(epochs + 1)):
         rebuilt = _forward(tuple(weights[5:]), _forward(tuple(weights[:5]), inputs)[0])[0]
         misses = (((rebuilt - inputs) ** 2).sum(axis=1) + beyond) * unit**2 / rows.shape[1]
-        errors.append([misses[training].mean(), misses[held_out].mean()])
+        errors.append([misses[training].mean(), misses[stopping].mean(), misses[held_out].mean()])
         if errors[-1][1] < errors[best_epoch][1]:
             best, best_epoch = weights, epoch
         if (epoch - best_epoch) * len(batches) > _PATIENCE:

@@ -9,6 +9,9 @@ from phenomine_algorithms.progress import SILENT, Progress
 
 FEWEST_VALUES = 10
 _MOST_ROUNDS = 300
+# Imagined null values with the spread of the median absolute deviation. They stop the null of a gene with few
+# values from shrinking onto a chance clump and calling the rest outliers.
+_PRIOR_VALUES = 15
 # In null SDs. Outliers that were any nearer or narrower could explain the null's own tails.
 _LEAST_SHIFT, _LEAST_WIDTH = 3.0, 4.0
 
@@ -64,7 +67,8 @@ def _fit(values: Floats) -> Floats:
         counts = np.maximum(weights.sum(axis=1), 1e-9)
         first, second = (np.einsum("kij,ij->kj", weights, power) / counts for power in (own, own * own))
         mean = first[0]
-        sd = np.sqrt(np.maximum((second[0] - mean**2) * counts[0] / np.maximum(counts[0] - 1, 1), 0.01))
+        sd = np.sqrt(((second[0] - mean**2) * counts[0] + _PRIOR_VALUES) / (counts[0] - 1 + _PRIOR_VALUES))
+        counts[0] += _PRIOR_VALUES
         reach = _LEAST_SHIFT * sd
         means = np.array([mean, mean, np.maximum(first[2], mean + reach), np.minimum(first[3], mean - reach)])
         sds = np.sqrt(np.maximum(second - 2 * means * first + means**2, np.outer([1, _LEAST_WIDTH, 1, 1], sd) ** 2))

@@ -13,8 +13,9 @@ from phenomine.data.images import Segmentation
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.validate.folds import join_groups
 
+# "glog" is to base e, and other logarithms are taken to be to base 2.
 # "mixed" values have a different unit in each column; "scores" are coordinates that a step made.
-Scale = Literal["counts", "linear", "log", "log-cpm", "mixed", "scores"]
+Scale = Literal["counts", "linear", "log", "log-cpm", "glog", "mixed", "scores"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,7 @@ class Dataset:
 
     @property
     def is_logged(self) -> bool:
-        return self.scale in ("log", "log-cpm")
+        return self.scale in ("log", "log-cpm", "glog")
 
     def logged(self, stride: int = 1) -> Floats:
         """For drawing: the values of every `stride`-th feature, as log2 of each plus 1 if they are linear."""

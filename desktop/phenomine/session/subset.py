@@ -16,6 +16,7 @@ def subset_requests(session: Session, input: str, data: Dataset) -> list[Node]:
     samples, genes = (
         tuple(axis.keys[selection.mask(axis.noun, axis.keys)].tolist()) for axis in (data.observations, data.features)
     )
+    samples = () if len(samples) == len(data.observations) and genes else samples
     region = selection.regions.get(data.features.noun)
     if region and region.source in session.graph and input in (region.source, session.graph[region.source].input):
         requests.append(session.request(PickRegion(**asdict(region)), session.graph[region.source].input))

@@ -20,8 +20,8 @@ from phenomine_algorithms.reduce.autoencoder import encode, train_autoencoder
 class Autoencoder(Transform):
     """Trains a small network to describe each sample by a few codes, from which it can rebuild the sample.
 
-    It starts as PCA and learns curved patterns from there. A fifth of the samples is held out to stop the training and
-    to compare both. If its error is no lower than PCA's, there is no curvature that it could learn, and PCA is the
+    It starts as PCA and learns curved patterns from there. 15% of the samples decide when to stop, and another 15%
+    compare it with PCA. If its error is no lower than PCA's, there is no curvature that it could learn, and PCA is the
     simpler choice. Wide data enter as their first 100 principal components.
     """
 
@@ -62,7 +62,7 @@ class Autoencoder(Transform):
         return with_coordinates(data, encode(values, fit["centre"], fit["projection"], fit["encoder"]), "code")
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
-        (codes, scatter), (training, held_out) = coordinates_view(after, "codes"), fit["errors"].T
+        (codes, scatter), (training, _, held_out) = coordinates_view(after, "codes"), fit["errors"].T
         epochs, error, size = (
             np.arange(len(training)),
             held_out[fit["best_epoch"]],
@@ -79,7 +79,8 @@ class Autoencoder(Transform):
         if not fit["best_epoch"]:
             notes.append("Training did not improve on PCA, so the codes are principal components.")
         return Result(
-            f"With {size}, held-out {plural(after.observations.noun)} are rebuilt with an error of {error:.3g}; PCA's is {held_out[0]:.3g}.",
+            f"With {size}, held-out {plural(after.observations.noun)} are rebuilt with an error of "
+            f"{error:.3g}; PCA's is {held_out[0]:.3g}.",
             size,
             tuple(notes),
             {

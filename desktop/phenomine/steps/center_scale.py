@@ -42,7 +42,7 @@ class CenterScale(Transform):
             values = Standardizer(fit["centre"], fit["spread"]).apply(data.values, fill=False)
         else:
             values = self._learn(data.values.T).apply(data.values.T, fill=False).T
-        keeps_unit = data.is_logged and not self.scale
+        keeps_unit = data.is_logged and not (self.scale and fit)
         return replace(data, values=values, scale=data.scale if keeps_unit else "scores")
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:

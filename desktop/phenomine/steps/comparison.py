@@ -170,23 +170,23 @@ def _pooled(data: Dataset, rows: Ints, sizes: Ints) -> Dataset:
 
 def _on_log_scale(data: Dataset, context: Context, notes: list[str]) -> Dataset:
     if not data.is_linear:
-        return data
+        return replace(data, values=data.values / np.log(2), scale="log") if data.scale == "glog" else data
     if data.scale == "counts":
         expressed = np.flatnonzero(np.nansum(data.values, axis=0) >= _LEAST_TOTAL_COUNT)
         if not len(expressed):
             raise InputError(f"No {data.features.noun} has {_LEAST_TOTAL_COUNT} counts in all.")
         notes.append(
-            f"Counts: kept the {len(expressed):,} of {data.features} with {_LEAST_TOTAL_COUNT} or more in all, and took TMM-normalised log2 counts per million."
+            f"Counts: kept the {len(expressed):,} of {data.features} with {_LEAST_TOTAL_COUNT} or more in "
+            "all, and took TMM-normalised log2 counts per million."
         )
         data = data.take_features(expressed)
     fit = Normalize().fit(data, context)
     logged = Normalize().apply(fit, data)
     if fit["method"] == "glog":
         notes.append("The values were linear and some negative, so their generalised logarithm to base 2 was tested.")
-        return replace(logged, values=logged.values / np.log(2))
     if fit["method"] == "log2":
         notes.append(f"The values were linear, so log2{' of each plus 1' if fit['offset'] else ''} was tested.")
-    return logged
+    return _on_log_scale(logged, context, notes)
 
 
 def _check(design: Design, group: str | None) -> None:
@@ -199,6 +199,7 @@ def _check(design: Design, group: str | None) -> None:
         )
     if full >= len(design.groups):
         raise InputError(
-            f"There are no replicates: {counted(len(design.groups), 'independent sample')} leave nothing to estimate the noise from.",
+            f"There are no replicates: {counted(len(design.groups), 'independent sample')} leave nothing to "
+            "estimate the noise from.",
             field="group",
         )

@@ -24,9 +24,9 @@ from phenomine_algorithms.significance.linear_model import LinearFit, fit_linear
 class Differential(Comparison):
     """Finds the genes that differ between groups, and says how many of them to expect by chance.
 
-    q is the share of false discoveries in the list down to that gene. The moderated test is limma's: it borrows strength
-    across genes, so it works with few samples. In the volcano plot the two-fold lines are a guide, not the test. The
-    p-values should be flat, apart from a peak at 0.
+    q is the share of false discoveries in the list down to that gene. The moderated test is limma's: it borrows
+    strength across genes, so it works with few samples. In the volcano plot the two-fold lines are a guide, not the
+    test. The p-values should be flat, apart from a peak at 0.
 
     Linear values are logged first, and counts filtered and normalised. Filters by variance or by group above this step
     are passed over, and a corrected batch becomes a covariate. Groups that were clustered from the same values get no
@@ -122,7 +122,8 @@ class Differential(Comparison):
             borrow = design.data.scale not in ("mixed", "scores")
             if not borrow:
                 notes.append(
-                    f"The {plural(design.data.features.noun)} have different units, so each is tested on its own variance."
+                    f"The {plural(design.data.features.noun)} have different units, so each is tested on its "
+                    "own variance."
                 )
             elif trend:
                 notes.append("Variances are moderated towards their trend with the mean.")
@@ -167,7 +168,10 @@ class Differential(Comparison):
         if design.tested > 1:
             return f"{count:,} of {genes} differ {between} at q < {self.threshold:g}."
         higher = int((change[found] > 0).sum())
-        return f"{count:,} of {genes} differ at q < {self.threshold:g}: {higher:,} are {design.higher()}, and {count - higher:,} lower."
+        return (
+            f"{count:,} of {genes} differ at q < {self.threshold:g}: {higher:,} are {design.higher()}, and "
+            f"{count - higher:,} lower."
+        )
 
     def _figures(self, design: Design, ranked: Axis, frame: pd.DataFrame, order: np.ndarray) -> dict[str, Figure]:
         samples, several = design.data.observations, design.tested > 1

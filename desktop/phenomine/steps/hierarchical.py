@@ -35,8 +35,8 @@ class Hierarchical(Step):
     metric: Metric = Field(
         "pearson",
         title="Distance",
-        description="Pearson, Spearman and cosine (1 − correlation) compare the shapes of profiles. Euclidean and Manhattan "
-        "compare their values.",
+        description="Pearson, Spearman and cosine (1 − correlation) compare the shapes of profiles. Euclidean and "
+        "Manhattan compare their values.",
     )
     linkage: Linkage = Field(
         "average",
@@ -91,9 +91,10 @@ class Hierarchical(Step):
         if data.missing_count():
             notes.append("Each pair was compared on the values that both have.")
         clustered = listed(axis for axis, _ in sides.values())
+        metric = self.metric if self.metric == "cosine" else self.metric.capitalize()
         linkage = "Ward" if self.linkage == "ward" else self.linkage
         return Result(
-            f"Clustered {clustered} by {self.metric if self.metric == 'cosine' else self.metric.capitalize()} distance and {linkage} linkage.",
+            f"Clustered {clustered} by {metric} distance and {linkage} linkage.",
             f"{len(data.features):,} × {len(data.observations):,}",
             tuple(notes),
             tables,

@@ -69,7 +69,8 @@ class Hmm(Step):
         rounds = Layer("line", np.arange(1.0, len(history) + 1), history)
         notes = [f"{counted(len(names), 'course')} were kept apart: {listed(names)}."] if len(names) > 1 else []
         return Result(
-            f"{data.features} move between {self.states} states, with means {listed((f'{mean:.2f}' for mean in model.means), 12)}.",
+            f"{data.features} move between {self.states} states, with means "
+            f"{listed((f'{mean:.2f}' for mean in model.means), 12)}.",
             counted(self.states, "state"),
             (*notes, *([] if converged else ["Baum-Welch had not converged when it stopped."])),
             {

@@ -20,8 +20,8 @@ from phenomine_algorithms.progress import Progress
 class GaussianMixture(Partition):
     """Models the genes, or the samples, as a mixture of normal clouds, and gives each its probability of being in each.
 
-    The mixture is fitted by EM. Of several values of k, the one with the lowest BIC is kept: the best fit for the fewest
-    parameters. With thousands of dimensions every probability is 0 or 1, so reduce them first.
+    The mixture is fitted by EM. Of several values of k, the one with the lowest BIC is kept: the best fit for the
+    fewest parameters. With thousands of dimensions every probability is 0 or 1, so reduce them first.
     """
 
     use = "mixture"
@@ -94,5 +94,8 @@ class GaussianMixture(Partition):
                 f"k = {k} was chosen by BIC."
                 + (" It is the largest tried, so try more." if k == scan["k"].max() else "")
             )
-        headline = f"{items} form {counted(k, 'cluster')}; {(surest > 0.9).mean():.0%} belong to theirs with a probability above 0.9."
+        headline = (
+            f"{items} form {counted(k, 'cluster')}; {(surest > 0.9).mean():.0%} belong to theirs with a "
+            "probability above 0.9."
+        )
         return Result(headline, counted(k, "cluster"), tuple(notes), tables, figures)

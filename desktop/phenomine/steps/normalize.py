@@ -83,7 +83,7 @@ class Normalize(Transform):
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         method, data = fit["method"], _logged(fit, data.keep_features(fit["features"]))
         if method == "glog":
-            return replace(data, values=glog(data.values, fit["a"], fit["c"]), scale="log")
+            return replace(data, values=glog(data.values, fit["a"], fit["c"]), scale="glog")
         if method == "quantile":
             scale = "linear" if data.scale == "counts" else data.scale
             return replace(data, values=to_quantiles(data.values, fit["target"]), scale=scale)

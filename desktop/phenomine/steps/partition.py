@@ -36,7 +36,9 @@ class Partition(Transform):
     metric: Metric = Field(
         "euclidean",
         title="Distance",
-        description="Euclidean and Manhattan compare values. Pearson, Spearman and cosine compare the shapes of profiles.",
+        description=(
+            "Euclidean and Manhattan compare values. Pearson, Spearman and cosine compare the shapes of profiles."
+        ),
     )
     scale: Scaling = None
     seed: Seed = 0

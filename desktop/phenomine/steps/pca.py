@@ -48,8 +48,8 @@ class Pca(Transform):
         }
 
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
-        values = Standardizer(fit["centre"], fit["spread"]).apply(data.keep_features(fit["features"]).values)
-        return with_coordinates(data, values @ fit["loadings"], "PC")
+        standardizer, values = Standardizer(fit["centre"], fit["spread"]), data.keep_features(fit["features"]).values
+        return with_coordinates(data, standardizer.project(values, fit["loadings"]), "PC")
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         names, samples = after.features.ids.tolist(), after.observations

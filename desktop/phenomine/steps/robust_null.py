@@ -18,8 +18,8 @@ class RobustNull(Step):
     """Learns how much each gene usually varies across many experiments, and which of its log ratios stand out.
 
     A plain normal fit is widened by the very responses that you look for. Here EM fits a normal null together with an
-    outlier component that may lie to either side, with no cutoff. Each value gets a p-value under the null, and a probability of being an
-    outlier. It needs many experiments: with fewer than about 50, the p-values are rough.
+    outlier component that may lie to either side, with no cutoff. Each value gets a p-value under the null, and a
+    probability of being an outlier. It needs many experiments: with fewer than about 50, the p-values are rough.
     """
 
     use = "robust-null"
@@ -65,5 +65,8 @@ class RobustNull(Step):
             if unfitted
             else ()
         )
-        headline = f"{counted(int(counts.sum()), 'value')} of {counted(int((counts > 0).sum()), genes.noun)} are more likely outliers than not."
+        headline = (
+            f"{counted(int(counts.sum()), 'value')} of {counted(int((counts > 0).sum()), genes.noun)} are more "
+            "likely outliers than not."
+        )
         return Result(headline, counted(int(counts.sum()), "outlier"), notes, tables, figures)

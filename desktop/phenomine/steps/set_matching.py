@@ -28,7 +28,9 @@ SymbolColumn = Annotated[
     Shown("gene-column"),
     Field(
         title="Symbols",
-        description="The column of the gene table with the names that the sets use. By default, whichever matches most.",
+        description=(
+            "The column of the gene table with the names that the sets use. By default, whichever matches most."
+        ),
     ),
 ]
 SmallestSet = Annotated[

@@ -59,7 +59,8 @@ class Svd(Transform):
         }
         loadings = Table.of(before.features, dict(zip(names, fit["loadings"].T, strict=True)))
         return Result(
-            f"The first pattern holds {fit['shares'][0]:.1%} of the sum of squares, and all {len(names)} hold {fit['shares'].sum():.1%}.",
+            f"The first pattern holds {fit['shares'][0]:.1%} of the sum of squares, and all {len(names)} hold "
+            f"{fit['shares'].sum():.1%}.",
             counted(len(names), "pattern"),
             tuple(preparation_notes(False, before)),
             {"scores": scores, "singular_values": Table(pd.DataFrame(values)), "loadings": loadings},

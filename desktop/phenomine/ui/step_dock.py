@@ -85,6 +85,9 @@ class StepDock(QWidget):
         graph = self._workbench.session.graph
         if self._near is None or self._near not in graph:
             return None
+        current = graph[self._near].step
+        if kind.category == "Test" and current.gives is kind.takes and not current.changes_values:
+            return self._near  # the same values, with clusters that the test may want
         candidates = [self._near, *reversed(graph.descendants(self._near)), *reversed(list(graph))]
         return next(filter(None, (graph.default_input(kind, id) for id in candidates)), None)
 
@@ -129,8 +132,10 @@ class StepDock(QWidget):
             if kind.takes and not any(node.step.gives is kind.takes for node in graph.values()):
                 item.setForeground(theme.ink(0.45))
                 item.setToolTip(tip(f"{kind.help()[0]}\nIt needs {kind_name(kind.takes)}."))
-        if words:
-            self.catalogue.setCurrentRow(1)
+        if words:  # Enter opens a step that has the words in its title, if there is one
+            items = [item for item in map(self.catalogue.item, range(self.catalogue.count())) if item.data(_USE)]
+            for item in sorted(items, key=lambda item: not mentions(item.text()))[:1]:
+                self.catalogue.setCurrentItem(item)
         say(self._no_match, "" if self.catalogue.count() else "No step matches.")
 
     def _open_current(self) -> None:

@@ -23,6 +23,7 @@ class _Panels(Canvas):
         self.panels: Sequence[Panel] = ()
         self._plots: list[pg.PlotItem] = []
         self._columns, self.legend = columns, Legend()
+        self._plots.append(add_plot(self, self.box))
         self.view.addItem(self.legend, 0, columns, rowspan=2)
 
     def extent(self) -> QRectF:
@@ -35,8 +36,7 @@ class _Panels(Canvas):
     def show_panels(self, panels: Sequence[Panel]) -> None:
         self.panels = panels
         while len(self._plots) < len(panels):
-            box = Viewport(left_pans=True) if self._plots else self.box
-            self._plots.append(add_plot(self, box, *divmod(len(self._plots), self._columns)))
+            self._plots.append(add_plot(self, Viewport(left_pans=True), *divmod(len(self._plots), self._columns)))
         for plot in self._plots:
             plot.clear()
         for plot, panel in zip(self._plots, panels, strict=False):
@@ -124,6 +124,7 @@ def _draw(plot: pg.PlotItem, panel: Panel) -> None:
         plot.getAxis("bottom").setStyle(
             maxTextLevel=len(levels), textFillLimits=[(0, 0.75)], tickAlpha=255, tickLength=0
         )
+        plot.getAxis("bottom").setStyle(hideOverlappingLabels=len(names) > 3)
         plot.getAxis("bottom").setTicks(levels)
     if panel.y_names:
         plot.vb.invertY(True)

@@ -38,6 +38,7 @@ class ScatterCanvas(Canvas):
         self._guides: list[pg.InfiniteLine] = []
         self.detail = ItemPlotsCanvas(figure.detail, workbench, {}) if isinstance(figure.detail, ItemPlots) else None
         if self.detail:
+            self.detail.setMinimumWidth(220)
             self.beside.addWidget(self.detail, 2)
             self.beside.setStretch(0, 5)
         self._path: list[tuple[float, float]] = []
