@@ -36,6 +36,13 @@ def test_spots_are_matched_by_place_in_any_order_and_spelling(tmp_path):
         phenomine.read_arrays(tmp_path)
 
 
+def test_a_misspelled_control_does_not_turn_the_ratios_round(tmp_path):
+    write_scans(tmp_path)
+    (tmp_path / "targets.csv").write_text((tmp_path / "targets.csv").read_text().replace("control", "contrl", 1))
+    with pytest.raises(InputError, match='"control" looks like the reference'):
+        phenomine.read_arrays(tmp_path)
+
+
 def test_real_genepix_files():
     settings = {"foreground": "median", "subtract_background": False}
     two = phenomine.read_arrays(shared("formats/gpr/gpr123.gpr"), **settings).data

@@ -132,11 +132,13 @@ class ReadArrays(Step):
         """The arrays with the column "sample", the sign that puts the reference below, and what a ratio then is."""
         dyes = [next((name for name in arrays.columns if dye in name.lower()), None) for dye in ("cy3", "cy5")]
         if None in dyes:
-            if self.reference:
-                raise InputError("A reference needs a targets sheet with the columns Cy3 and Cy5.", field="reference")
+            if self.reference or any(dyes):
+                raise InputError("The targets sheet needs both the columns Cy3 and Cy5.", field="targets")
             return arrays, np.ones(len(arrays)), "red over green"
         both = merge_letter_case(pd.concat([arrays.annotations[name] for name in dyes])).fillna("").to_numpy()
         green, red = np.split(both, 2)
+        if len(blank := arrays.ids[(green == "") | (red == "")]):
+            raise InputError(f"The targets sheet leaves Cy3 or Cy5 empty for {listed(blank)}.", field="targets")
         common = [name for name in dict.fromkeys(both) if ((green == name) | (red == name)).all()]
         reference = match_name(self.reference, common) if self.reference else likeliest_reference(common)
         if reference is None and self.reference:
@@ -146,6 +148,12 @@ class ReadArrays(Step):
         if reference is None:
             raise InputError(
                 "No sample is on every array. Give a targets sheet of arrays that share one.", field="targets"
+            )
+        if not self.reference and (control := likeliest_reference([reference, *both])) != reference:
+            raise InputError(
+                f'"{control}" looks like the reference, but is not on every array, as "{reference}" is. Correct the '
+                "targets sheet, or name the reference.",
+                field="reference",
             )
         swapped = (red == reference) & (green != reference)
         others = np.where(swapped, green, red).tolist()

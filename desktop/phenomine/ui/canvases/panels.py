@@ -39,6 +39,7 @@ class _Panels(Canvas):
             self._plots.append(add_plot(self, Viewport(left_pans=True), *divmod(len(self._plots), self._columns)))
         for plot in self._plots:
             plot.clear()
+            plot.setPreferredSize(1000, 1000)  # so that all get the same room
         for plot, panel in zip(self._plots, panels, strict=False):
             _draw(plot, panel)
         named = {layer.name: layer.color for panel in panels for layer in panel.layers if layer.name}
