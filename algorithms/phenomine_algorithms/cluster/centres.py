@@ -12,20 +12,26 @@ def as_points(rows: Floats, metric: Metric) -> Floats:
 
 
 def remoteness(points: Floats, centres: Floats, metric: Metric) -> Floats:
-    """Points x centres, rising with the distance; each row may be off by a constant."""
+    """Centres x points, rising with the distance; each column may be off by a constant."""
     if metric == "manhattan":
         from scipy.spatial.distance import cdist
 
-        return cdist(points, centres, "cityblock")
+        return cdist(centres, points, "cityblock")
     centres = centres.astype(points.dtype, copy=False)
-    found = points @ -centres.T
-    found += np.einsum("ij,ij->i", centres, centres) / 2
+    found = -centres @ points.T
+    found += np.vecdot(centres, centres)[:, None] / 2
     return found
+
+
+def lowest_rows(scores: Floats) -> Ints:
+    """`argmin` of each column, which NumPy itself does several times more slowly when the columns are short."""
+    numbers = np.arange(len(scores), dtype=np.min_scalar_type(len(scores)))
+    return ((scores == scores.min(axis=0)) * numbers[:, None]).max(axis=0).astype(np.intp)
 
 
 def nearest(points: Floats, centres: Floats, metric: Metric) -> Ints:
     bands = blocks(len(points), len(centres), budget=500_000)
-    return np.concatenate([remoteness(points[band], centres, metric).argmin(axis=1) for band in bands])
+    return np.concatenate([lowest_rows(remoteness(points[band], centres, metric)) for band in bands])
 
 
 def distances_to(points: Floats, centres: Floats, labels: Ints, metric: Metric) -> Floats:

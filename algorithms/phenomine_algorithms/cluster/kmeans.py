@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from phenomine_algorithms.arrays import Floats, Ints
-from phenomine_algorithms.cluster.centres import Totals, distances_to, on_sphere, remoteness
+from phenomine_algorithms.cluster.centres import Totals, distances_to, lowest_rows, on_sphere, remoteness
 from phenomine_algorithms.cluster.distances import Metric
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
@@ -71,7 +71,7 @@ def _run(points: Floats, centres: Floats, metric: Metric, progress: Progress) ->
     for _ in range(_MOST_PASSES):
         progress.check()
         scores = remoteness(points, centres, metric)
-        labels = scores.argmin(axis=1)
+        labels = lowest_rows(scores)
         if not (moved := totals.move(everyone, labels)):
             break
         for empty in np.flatnonzero(totals.sizes == 0):
@@ -81,13 +81,13 @@ def _run(points: Floats, centres: Floats, metric: Metric, progress: Progress) ->
         centres = _centres(points, totals, metric)
         if metric != "manhattan" and moved < _DOUBTFUL_SHARE * len(points) > 300:
             # Late on, only points near a border move. Settling those among themselves saves most full passes.
-            margins = -scores[everyone, labels]
-            scores[everyone, labels] = np.inf
-            margins += scores[everyone, scores.argmin(axis=1)]
+            margins = -scores.min(axis=0)
+            scores[labels, everyone] = np.inf
+            margins += scores.min(axis=0)
             doubtful = np.argpartition(margins, count := int(_DOUBTFUL_SHARE * len(points)))[:count]
             few = points[doubtful]
             for _ in range(15):
-                if not totals.move(doubtful, remoteness(few, centres, metric).argmin(axis=1)):
+                if not totals.move(doubtful, lowest_rows(remoteness(few, centres, metric))):
                     break
                 centres = _centres(points, totals, metric)
     return totals.labels, _objective(points, centres.astype(points.dtype), totals.labels, metric)
