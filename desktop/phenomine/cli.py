@@ -1,6 +1,7 @@
 """The `phenomine` command. It imports little until it knows what is wanted."""
 
 import argparse
+import gc
 import io
 import os
 import sys
@@ -66,6 +67,7 @@ def _show_window(files: list[Path]) -> int:
     displays = ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")
     if sys.platform.startswith("linux") and not any(map(os.environ.get, displays)):
         raise InputError(_NO_DISPLAY)
+    gc.disable()  # the window collects from a timer, and collecting during these imports only delays it
     from phenomine.ui.application import run_window
 
     return run_window(files)

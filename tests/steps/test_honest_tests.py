@@ -100,6 +100,17 @@ def test_clustered_groups_get_no_p_values_and_no_classifier(noise, cluster):
         cluster(noise).classify(target="cluster")
 
 
+def test_choosing_clusters_is_circular_only_if_they_saw_the_groups(noise):
+    def two_clusters(source):
+        return source.kmeans(axis="samples", k=3).select(samples={"cluster": [1, 2]})
+
+    informed = two_clusters(noise.filter_genes(by="differential", group="group", top=10))
+    assert genes(informed.differential(group="group"))["p"].isna().all()
+    with pytest.raises(InputError, match="too low"):
+        informed.classify(target="group")
+    assert genes(two_clusters(noise.filter_genes(top=10)).differential(group="group"))["p"].notna().all()
+
+
 @pytest.mark.parametrize("chain", ["normalize", "impute", "center_scale", "svd", "autoencoder", "kmeans"])
 def test_new_steps_replay_without_leaking(tmp_path, chain):
     values, groups = two_groups(40, 2000, shift=0)

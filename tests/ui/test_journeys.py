@@ -74,7 +74,9 @@ def test_expression_journey(user):
 
 def test_image_journey(user):
     user.open_example("fly")
-    user.run_step("nuclei")
+    catalogue = user.window.steps.catalogue
+    user.click_item(catalogue, catalogue.item(1))
+    user.fill_and_run()
     assert 300 < user.canvas.nuclei.labels.max() < 400
     width = user.canvas.box.viewRect().width()
     user.scroll(500, 500, 3)

@@ -89,6 +89,9 @@ class Classify(Step):
     def caption(self) -> str:
         return f"Predict {self.target}"
 
+    def follows_groups(self) -> bool:
+        return True
+
     def replay_obstacle(self) -> str | None:
         return "holds predictions that were learned from all the known classes"
 

@@ -53,6 +53,9 @@ class CorrectBatch(Transform):
     def test_bias(self) -> str | None:
         return f"would make differences look surer than they are, so {self.batch} is a covariate instead"
 
+    def follows_groups(self) -> bool:
+        return self.protect is not None
+
     def test_covariates(self) -> list[str]:
         return [self.batch]
 

@@ -67,6 +67,9 @@ class FilterGenes(Transform):
             else None
         )
 
+    def follows_groups(self) -> bool:
+        return self.by == "differential"
+
     def drops_features(self) -> bool:
         return True
 

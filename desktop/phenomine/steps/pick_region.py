@@ -37,6 +37,9 @@ class PickRegion(Transform):
     def test_bias(self) -> str | None:
         return "holds genes picked from a plot, which would look significant by chance"
 
+    def follows_groups(self) -> bool:
+        return True
+
     def fit(self, data: Dataset, context: Context) -> Fit:
         source = context.referenced[self.source][-1].step
         if not source.replots:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from phenomine.data.dataset import Dataset
-from phenomine.steps.step import Context, Remediable, Stage, Transform
+from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
@@ -23,11 +23,12 @@ class Replay:
         stages = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
         self._chain: list[tuple[Stage, Transform]] = []
         self.caveats: list[str] = []
-        base = data
+        base, circular = data, circular_selections(stages)
         for above, stage in pairwise(stages):
-            if not isinstance(stage.step, Transform) or stage.step.replay_obstacle():
+            obstacle = CIRCULAR if stage.id in circular else stage.step.replay_obstacle()
+            if obstacle or not isinstance(stage.step, Transform):
                 raise Remediable(
-                    f'An error measured here would be too low: "{stage.name}" {stage.step.replay_obstacle()}. '
+                    f'An error measured here would be too low: "{stage.name}" {obstacle}. '
                     f'Classify "{above.name}" instead, after a filter or a selection by group if you like.',
                     f'Classify "{above.name}" instead',
                     input=above.id,

@@ -50,7 +50,7 @@ class Select(Transform):
         return "; ".join(", ".join(values) for values in self.samples.values()) or self.title
 
     def columns_of_interest(self) -> list[str]:
-        return list(self.samples)
+        return self.selects_by()
 
     def replay_obstacle(self) -> str | None:
         return "was picked by hand with all the data in view, which no fold can repeat" if self.picked else None
@@ -64,6 +64,12 @@ class Select(Transform):
 
     def test_obstacle(self) -> str | None:
         return "holds samples that were picked while looking at the values" if self.picked and self.sample_ids else None
+
+    def follows_groups(self) -> bool:
+        return self.picked
+
+    def selects_by(self) -> list[str]:
+        return list(self.samples)
 
     def drops_features(self) -> bool:
         return bool(self.gene_ids)

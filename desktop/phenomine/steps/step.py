@@ -101,6 +101,14 @@ class Step(BaseModel):
         """Why no test below it can give honest p-values."""
         return None
 
+    def follows_groups(self) -> bool:
+        """Whether the known groups, or a user who could see them, shaped its output."""
+        return False
+
+    def selects_by(self) -> list[str]:
+        """The columns by which it keeps some observations."""
+        return []
+
     def drops_features(self) -> bool:
         return False
 
@@ -161,6 +169,21 @@ class Context:
     lineage: tuple[Stage, ...] = ()  # from the step that read the data down to the input
     referenced: Mapping[str, tuple[Stage, ...]] = field(default_factory=dict)  # the lineages of steps that it names
     labelling: Labelling = field(default_factory=Labelling)
+
+
+CIRCULAR = "keeps clusters or predictions that the known groups had a part in"
+
+
+def circular_selections(lineage: Sequence[Stage]) -> set[str]:
+    """The stages that pick observations by a column computed from the groups, and so favour those that fit them."""
+    found, informed = set(), False
+    for stage in lineage:
+        if informed and isinstance(stage.data, Dataset):
+            axis = stage.data.observations
+            if any(axis.column(name) in axis.inferred for name in stage.step.selects_by()):
+                found.add(stage.id)
+        informed |= stage.step.follows_groups()
+    return found
 
 
 class Remediable(InputError):

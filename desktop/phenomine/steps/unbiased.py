@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
-from phenomine.steps.step import Context
+from phenomine.steps.step import CIRCULAR, Context, circular_selections
 
 
 @dataclass
@@ -21,9 +21,11 @@ def unbiased(data: Dataset, context: Context) -> Unbiased:
     if not stages:
         return Unbiased(data)
     found, diverged = Unbiased(stages[0][1]), False
+    circular = circular_selections(context.lineage)
     for stage, seen in stages[1:]:
         step = stage.step
-        found.invalid = found.invalid or (f'"{stage.name}" {reason}' if (reason := step.test_obstacle()) else None)
+        if obstacle := CIRCULAR if stage.id in circular else step.test_obstacle():
+            found.invalid = f'"{stage.name}" {obstacle}'
         if bias := step.test_bias():
             diverged = True
             found.covariates += step.test_covariates()

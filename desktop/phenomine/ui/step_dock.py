@@ -7,6 +7,7 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
+from phenomine.data.images import ImageSet, Segmentation
 from phenomine.session.graph import Node
 from phenomine.steps.catalogue import CATALOGUE, kind_name
 from phenomine.steps.step import Step
@@ -115,6 +116,8 @@ class StepDock(QWidget):
             return all(word in text.casefold() for word in words)
 
         kinds = [kind for kind in CATALOGUE.values() if kind.in_catalogue]
+        if self._near and self._near in graph and graph[self._near].step.gives in (ImageSet, Segmentation):
+            kinds.sort(key=lambda kind: kind.category != "Images")  # the only steps that apply go first
         named = [kind for kind in kinds if mentions(f"{kind.title} {kind.use} {kind.keywords}")]
         category = None
         for kind in named or [kind for kind in kinds if mentions(" ".join(kind.help()))]:
