@@ -123,6 +123,8 @@ def install(*, development: bool) -> None:
     run([sys.executable, "-m", "venv", str(ENVIRONMENT)])
     project = ".[dev]" if development else "."
     run([str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", str(CONSTRAINTS), "--editable", project])
+    # pip compiles what it copies, but an editable project is not copied.
+    run([str(PYTHON), "-m", "compileall", "-q", "algorithms", "desktop", "resources"])
     stamp.write_text(wanted)
 
 

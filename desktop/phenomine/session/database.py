@@ -36,7 +36,10 @@ class Database:
 
     def create(self, page_bytes: int = 4096) -> None:
         with self.transaction() as connection:
-            connection.executescript(f"PRAGMA page_size = {page_bytes}; {_SCHEMA}")
+            # Empty tables are not worth waiting for the disk: the first edit syncs them too.
+            (level,) = connection.execute("PRAGMA synchronous").fetchone()
+            connection.executescript(f"PRAGMA page_size = {page_bytes}; PRAGMA synchronous = OFF; {_SCHEMA}")
+            connection.execute(f"PRAGMA synchronous = {level}")
 
     def check_format(self) -> None:
         if self.query("PRAGMA application_id") != [(APPLICATION_ID,)]:

@@ -43,13 +43,11 @@ class Store:
         try:
             # The lock tells other windows that the folder is in use, and ends with the process however that ends.
             self._edits.query("PRAGMA locking_mode = EXCLUSIVE")
+            _prepare(self._edits, 4096)
             with self._edits.transaction() as connection:
                 connection.execute("BEGIN EXCLUSIVE")
             bulk = Database(folder and folder / "results.sqlite", name=self._edits.name)
-            for database, page_bytes in ((self._edits, 4096), (bulk, LARGE_PAGE)):
-                if not database.query("SELECT 1 FROM sqlite_master"):
-                    database.create(page_bytes)
-                database.check_format()
+            _prepare(bulk, LARGE_PAGE)
         except InputError:
             self._edits.close()
             raise
@@ -87,6 +85,12 @@ class Store:
         self._edits.close()
         if discard and self.folder:
             shutil.rmtree(self.folder, ignore_errors=True)
+
+
+def _prepare(database: Database, page_bytes: int) -> None:
+    if not database.query("SELECT 1 FROM sqlite_master"):
+        database.create(page_bytes)
+    database.check_format()
 
 
 @dataclass(frozen=True)
