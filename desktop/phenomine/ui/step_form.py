@@ -32,7 +32,11 @@ class StepForm(QWidget):
         layout = column(spacing=8, on=self)
         names = [name for name, field in self._fields.items() if shown(field).in_form]
         for name in sorted(
-            names, key=lambda name: (shown(self._fields[name]).advanced, shown(self._fields[name]).editor != "file")
+            names,
+            key=lambda name: (
+                shown(self._fields[name]).advanced,
+                shown(self._fields[name]).editor not in ("file", "folder"),
+            ),
         ):
             if shown(self._fields[name]).advanced and self.advanced.parent() is None:
                 layout.addWidget(self.advanced)
