@@ -1,7 +1,6 @@
 """Colours for groups. The first seven are Okabe and Ito's, which stay distinct with colour blindness."""
 
 from collections.abc import Iterable
-from itertools import cycle
 
 GROUP_COLORS = (
     *("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#f0e442"),
@@ -11,5 +10,9 @@ MISSING_COLOR = "#a0a0a0"
 MOST_GROUPS = 60
 
 
+def group_color(number: int) -> str:
+    return GROUP_COLORS[number % len(GROUP_COLORS)]
+
+
 def group_colors(groups: Iterable[str]) -> dict[str, str]:
-    return dict(zip(groups, cycle(GROUP_COLORS)))
+    return {group: group_color(number) for number, group in enumerate(groups)}

@@ -10,7 +10,7 @@ import numpy as np
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
-from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
+from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR, group_color
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.normalize.loess import lowess
 from phenomine_algorithms.normalize.standardize import moments
@@ -63,6 +63,16 @@ def level(x: Floats, y: float, name: str = "") -> Layer:
     """A dashed horizontal guide across the points."""
     ends = np.array([np.fmin.reduce(x, initial=np.inf), np.fmax.reduce(x, initial=-np.inf)])
     return Layer("dashes", ends if np.isfinite(ends).all() else np.array([0.0, 1]), np.full(2, y), MISSING_COLOR, name)
+
+
+def dotted_line(x: Floats, y: Floats) -> tuple[Layer, Layer]:
+    return Layer("line", x, y), Layer("points", x, y)
+
+
+def probability_bars(probabilities: Floats) -> Layer:
+    """A histogram from 0 to 1. Missing values are not counted."""
+    counts, edges = np.histogram(probabilities[~np.isnan(probabilities)], 20, (0, 1))
+    return Layer("bars", (edges[1:] + edges[:-1]) / 2, counts.astype(float))
 
 
 def cloud_and_trend(x: Floats, y: Floats) -> tuple[Layer, Layer]:
@@ -161,7 +171,7 @@ class PathPlots(ItemPlots):
         along, height = (np.insert(each, 2 * ends, np.nan) for each in steps)
         viterbi = Layer("line", along, height, "#777777", "Viterbi path")
         states = (
-            Layer("points", x[path == state], values[path == state], GROUP_COLORS[state % 12], f"state {state + 1}")
+            Layer("points", x[path == state], values[path == state], group_color(state), f"state {state + 1}")
             for state in range(len(self.means))
         )
         return (Panel("Time", "Value", (profile, viterbi, *states), x_names=self.times),)

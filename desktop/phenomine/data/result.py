@@ -12,7 +12,7 @@ from phenomine.data.axis import Axis, make_unique
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
 from phenomine.data.images import ImageSet, Segmentation
-from phenomine_algorithms.arrays import Ints
+from phenomine_algorithms.arrays import Array, Ints
 
 Data = Dataset | ImageSet | Segmentation
 Fit = Mapping[str, Any]  # what a step learned: arrays, indexes and plain values
@@ -27,13 +27,20 @@ class Table:
     member_rows: Ints | None = None  # and the row of each
 
     @classmethod
-    def of(cls, axis: Axis, columns: Mapping[str, Any] | None = None, *, annotations: bool = False) -> Table:
+    def of(
+        cls, axis: Axis, columns: Mapping[str, Any] | None = None, *, annotations: bool = False, heading: str = "id"
+    ) -> Table:
         """A row for each item of an axis: its id, the columns, then perhaps its annotations."""
-        frame = pd.DataFrame({"id": axis.ids, **(columns or {})})
+        frame = pd.DataFrame({heading: axis.ids, **(columns or {})})
         if annotations:
             frame = pd.concat([frame, axis.annotations], axis=1)
             frame.columns = make_unique(frame.columns)
         return cls(frame, axis.noun, axis.keys)
+
+    @classmethod
+    def grid(cls, axis: Axis, ids: pd.Index, values: Array) -> Table:
+        """A row for each item of an axis, and a column for each row of `values`, headed by ids that may repeat."""
+        return cls.of(axis, dict(zip(make_unique(pd.Index(["id", *ids]))[1:], values, strict=True)))
 
     @classmethod
     def summary(cls, **values: object) -> Table:

@@ -28,7 +28,6 @@ class Design:
     """One row for each replicate unit and group, in an order that the input's order does not affect."""
 
     data: Dataset  # the genes that are tested, on the scale that they are tested on
-    values: Floats
     groups: Ints  # 0 is the reference
     names: list[str]
     pairs: Ints | None
@@ -105,8 +104,8 @@ class Comparison(Step):
         cells, row = np.unique(np.column_stack([units, groups])[known], axis=0, return_inverse=True)
         rows = np.flatnonzero(known)[np.argsort(row.ravel(), kind="stable")]
         sizes = np.bincount(row.ravel())
+        unit = self.pairs or (data.replicate or ("id",))[-1]
         if len(cells) < len(rows):
-            unit = self.pairs or (data.replicate or ("id",))[-1]
             how = "added up" if data.scale == "counts" else "averaged"
             notes.append(f"{plural(axis.noun).capitalize()} of one {unit} were {how}, since they are not replicates.")
         data = _on_log_scale(_pooled(data, rows, sizes), context, notes)
@@ -120,8 +119,8 @@ class Comparison(Step):
         inferred = self.group and axis.column(self.group) in axis.inferred
         invalid = "the groups were themselves found from these values" if inferred else source.invalid
         if pairs is not None:
-            notes.append(f"Groups were compared within each {self.pairs or (data.replicate or ('id',))[-1]}.")
-        design = Design(data, data.values, cells[:, 1], names, pairs, nuisance, adjusted, notes, invalid)
+            notes.append(f"Groups were compared within each {unit}.")
+        design = Design(data, cells[:, 1], names, pairs, nuisance, adjusted, notes, invalid)
         _check(design, self.group)
         return design
 

@@ -5,11 +5,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from phenomine.data.axis import Axis, make_unique
+from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure, Scatter
-from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
-from phenomine.data.plots import GroupPlots, Layer, Panel, Plots, level
+from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR, group_color
+from phenomine.data.plots import GroupPlots, Panel, Plots, level, probability_bars
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, listed, plural
 from phenomine.steps.comparison import Comparison, Design
@@ -66,7 +66,7 @@ class Differential(Comparison):
 
         design = self.design(data, context)
         genes, notes = design.data.features, list(design.notes)
-        fit = fit_linear(design.values, design.matrix, design.tested, context.progress.part(0.3, 0.4))
+        fit = fit_linear(design.data.values, design.matrix, design.tested, context.progress.part(0.3, 0.4))
         statistic, p, facts = self._test(design, fit, context.progress.part(0.4, 1), notes)
         strength = np.where(np.isnan(p), -1, -np.log10(np.maximum(p, 1e-300)))
         order = (
@@ -89,11 +89,9 @@ class Differential(Comparison):
         if design.tested > 1:
             columns |= {f"log_fc_{name}": row for name, row in zip(design.names[1:], fit.coefficients, strict=True)}
         ranked = genes.take(order)
-        frame = pd.concat(
-            [pd.DataFrame({"gene": ranked.ids, **{n: c[order] for n, c in columns.items()}}), ranked.annotations],
-            axis=1,
+        table = Table.of(
+            ranked, {name: each[order] for name, each in columns.items()}, annotations=True, heading="gene"
         )
-        frame.columns = make_unique(frame.columns)
         found = q < self.threshold
         summary = Table.summary(
             significant=found.sum(),
@@ -102,14 +100,14 @@ class Differential(Comparison):
             pi0=nulls,
             **facts,
         )
-        tables = {"genes": Table(frame, genes.noun, ranked.keys), "summary": summary}
+        tables = {"genes": table, "summary": summary}
         brief = "no p-values" if design.invalid else counted(int(found.sum()), genes.noun)
         return Result(
             self._headline(design, found, change),
             brief,
             tuple(notes),
             tables,
-            self._figures(design, ranked, frame, order),
+            self._figures(design, ranked, table.frame, order),
         )
 
     def _test(
@@ -144,7 +142,7 @@ class Differential(Comparison):
         """Values and groups for a test without a design matrix; pairs become their differences."""
         if design.covariates:
             raise InputError(f"Only the moderated test can adjust for {listed(design.covariates)}.", field="test")
-        values, groups = design.values, design.groups
+        values, groups = design.data.values, design.groups
         if design.pairs is not None:
             if len(design.names) > 2:
                 raise InputError("Only the moderated test can compare more than two paired groups.", field="test")
@@ -176,14 +174,12 @@ class Differential(Comparison):
     def _figures(self, design: Design, ranked: Axis, frame: pd.DataFrame, order: np.ndarray) -> dict[str, Figure]:
         samples, several = design.data.observations, design.tested > 1
         palette = samples.colors.get(samples.column(self.group), {}) if self.group else {}
-        colors = tuple(
-            palette.get(name, GROUP_COLORS[code % len(GROUP_COLORS)]) for code, name in enumerate(design.names)
-        )
+        colors = tuple(palette.get(name, group_color(code)) for code, name in enumerate(design.names))
         logged = design.data.is_logged
         detail = GroupPlots(
             "Each gene",
             design.data.features,
-            design.values,
+            design.data.values,
             design.groups,
             tuple(design.names),
             colors,
@@ -213,8 +209,8 @@ class Differential(Comparison):
         )
         if design.invalid:
             return {"volcano": replace(volcano, title="Ranking")}
-        counts, edges = np.histogram(frame["p"].dropna(), 20, (0, 1))
-        bars = Layer("bars", edges[1:] - 0.025, counts * 1.0), level(edges, counts.mean(), "if nothing differed")
+        histogram = probability_bars(frame["p"].to_numpy())
+        bars = histogram, level(np.array([0.0, 1.0]), histogram.y.mean(), "if nothing differed")
         return {
             "volcano": volcano,
             "p_values": Plots("p-values", (Panel("p", plural(ranked.noun).capitalize(), bars),)),

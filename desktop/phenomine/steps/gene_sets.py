@@ -50,7 +50,7 @@ class GeneSets(Comparison):
                 f"Choose which of {listed(design.names[1:])} to compare with {design.names[0]}.", field="versus"
             )
         tested = moderated_test(
-            fit_linear(design.values, design.matrix, 1, context.progress), trend=design.data.scale == "log-cpm"
+            fit_linear(design.data.values, design.matrix, 1, context.progress), trend=design.data.scale == "log-cpm"
         )
         catalogue = Catalogued.read(self.path, design.data.features, self.symbols)
         symbols = brightest_probes(

@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from phenomine.data.axis import Axis, make_unique
+from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.plots import Layer, Panel, PathPlots, Plots
 from phenomine.data.result import Result, Table
@@ -65,7 +65,6 @@ class Hmm(Step):
             "start": model.start,
         }
         states |= {f"to_{number}": column for number, column in zip(numbers, model.transitions.T, strict=True)}
-        columns = make_unique(pd.Index(["id", *ids]))[1:]
         rounds = Layer("line", np.arange(1.0, len(history) + 1), history)
         notes = [f"{counted(len(names), 'course')} were kept apart: {listed(names)}."] if len(names) > 1 else []
         return Result(
@@ -74,7 +73,7 @@ class Hmm(Step):
             counted(self.states, "state"),
             (*notes, *([] if converged else ["Baum-Welch had not converged when it stopped."])),
             {
-                "paths": Table.of(data.features, dict(zip(columns, paths + 1, strict=True))),
+                "paths": Table.grid(data.features, ids, paths + 1),
                 "states": Table(pd.DataFrame(states)),
                 "summary": Table.summary(log_likelihood=history[-1], rounds=len(history), converged=converged),
             },

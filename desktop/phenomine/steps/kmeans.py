@@ -4,8 +4,8 @@ from pydantic import Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
-from phenomine.data.palette import GROUP_COLORS
-from phenomine.data.plots import Layer, Panel, Plots, level
+from phenomine.data.palette import group_color
+from phenomine.data.plots import Layer, Panel, Plots, dotted_line, level
 from phenomine.data.result import Fit, Result, Table
 from phenomine.data.wording import counted, plural
 from phenomine.steps.overview import preparation_notes
@@ -72,10 +72,7 @@ class KMeans(Partition):
         notes = preparation_notes(self.scale, before)
         if len(scan) > 1:
             x = scan["k"].to_numpy(float)
-            lines = {
-                name: tuple(Layer(kind, x, scan[name].to_numpy()) for kind in ("line", "points"))
-                for name in ("objective", "silhouette")
-            }
+            lines = {name: dotted_line(x, scan[name].to_numpy()) for name in ("objective", "silhouette")}
             figures["scan"] = Plots(
                 "Scan over k", tuple(Panel("k", name.capitalize(), layers) for name, layers in lines.items())
             )
@@ -94,9 +91,7 @@ def _silhouette_panel(widths: Floats, labels: Ints, noun: str) -> Panel:
     for cluster in np.unique(labels[~np.isnan(widths)]):
         own = -np.sort(-widths[(labels == cluster) & ~np.isnan(widths)])
         x = start + np.repeat(np.arange(len(own) + 1.0), 2)[1:-1]
-        layers.append(
-            Layer("area", x, np.repeat(own, 2), GROUP_COLORS[cluster % len(GROUP_COLORS)], f"cluster {cluster + 1}")
-        )
+        layers.append(Layer("area", x, np.repeat(own, 2), group_color(cluster), f"cluster {cluster + 1}"))
         start += len(own)
     mean = level(np.array([0.0, start]), float(np.nanmean(widths)), "mean")
     return Panel(f"{plural(noun).capitalize()}, cluster by cluster", "Silhouette", (mean, *layers))

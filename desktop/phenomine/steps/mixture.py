@@ -6,7 +6,7 @@ from pydantic import Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
-from phenomine.data.plots import Layer, Panel, Plots
+from phenomine.data.plots import Panel, Plots, dotted_line, probability_bars
 from phenomine.data.result import Fit, Result, Table
 from phenomine.data.wording import counted, plural
 from phenomine.steps.overview import preparation_notes
@@ -71,16 +71,15 @@ class GaussianMixture(Partition):
             "scan": Table(scan),
             "summary": Table.summary(k=k, log_likelihood=chosen["log_likelihood"], bic=chosen["bic"]),
         }
-        counts, edges = np.histogram(surest, np.linspace(0, 1, 21))
         certainty = Panel(
             "Probability of the best cluster",
             plural(items.noun).capitalize(),
-            (Layer("bars", edges[1:] - 0.025, counts * 1.0),),
+            (probability_bars(surest),),
         )
         bic = Panel(
             "k",
             "BIC (lower is better)",
-            tuple(Layer(kind, scan["k"].to_numpy(float), scan["bic"].to_numpy()) for kind in ("line", "points")),
+            dotted_line(scan["k"].to_numpy(float), scan["bic"].to_numpy()),
         )
         figures: dict[str, Figure] = {
             "profiles": profile_tiles(points, fit["means"], fit["labels"], self.sides(after)),

@@ -11,7 +11,7 @@ from pydantic import Field
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Tiles
-from phenomine.data.palette import GROUP_COLORS
+from phenomine.data.palette import group_color
 from phenomine.data.result import Fit, Table
 from phenomine.data.wording import counted, plural
 from phenomine.steps.overview import standardises
@@ -136,11 +136,7 @@ def profile_tiles(
         members = np.flatnonzero(labels == cluster)
         ordered = np.sort(points[np.ix_(members[:: len(members) // _MOST_DRAWN_MEMBERS + 1], drawn)], axis=0)
         profiles[[0, 2], cluster] = ordered[[len(ordered) // 10, -1 - len(ordered) // 10]]
-    colors = (
-        ()
-        if places is not None
-        else tuple(GROUP_COLORS[cluster % len(GROUP_COLORS)] for cluster in range(len(centres)))
-    )
+    colors = () if places is not None else tuple(map(group_color, range(len(centres))))
     if places is None:
         places = np.column_stack(np.divmod(np.arange(len(centres)), np.ceil(np.sqrt(len(centres))))[::-1])
     return Tiles(

@@ -1,7 +1,5 @@
 import numpy as np
-import pandas as pd
 
-from phenomine.data.axis import make_unique
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Scatter
 from phenomine.data.plots import NullPlots
@@ -40,7 +38,7 @@ class RobustNull(Step):
         if (unfitted := int(np.isnan(null.sds[0]).sum())) == len(genes):
             raise InputError(f"No {genes.noun} has {FEWEST_VALUES} values that vary.")
         outlying, (means, variances) = null.outlier_probability(data.values), moments(data.values)
-        counts, ids = (outlying > 0.5).sum(axis=0), make_unique(pd.Index(["id", *data.observations.ids]))[1:]
+        counts, ids = (outlying > 0.5).sum(axis=0), data.observations.ids
         columns = {
             "mean": null.means[0],
             "sd": null.sds[0],
@@ -51,8 +49,8 @@ class RobustNull(Step):
         }
         tables = {
             "genes": Table.of(genes, columns, annotations=True),
-            "p_values": Table.of(genes, dict(zip(ids, null.p_values(data.values), strict=True))),
-            "outlier_probabilities": Table.of(genes, dict(zip(ids, outlying, strict=True))),
+            "p_values": Table.grid(genes, ids, null.p_values(data.values)),
+            "outlier_probabilities": Table.grid(genes, ids, outlying),
         }
         first = int(np.nanargmax(np.sqrt(variances) / null.sds[0] * (counts >= np.median(counts))))
         titles = {"plain_sd": "Plain standard deviation", "sd": "Robust standard deviation"}
