@@ -125,6 +125,7 @@ def install(*, development: bool) -> None:
     run([str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", str(CONSTRAINTS), "--editable", project])
     # pip compiles what it copies, but an editable project is not copied.
     run([str(PYTHON), "-m", "compileall", "-q", "algorithms", "desktop", "resources"])
+    run([str(PYTHON), "-P", "-m", "phenomine_algorithms.kernels"])
     stamp.write_text(wanted)
 
 

@@ -88,3 +88,7 @@ def write_scans(folder):
         folder / "targets.csv", index=False
     )
     return truth
+
+
+def summary(outcome, name):
+    return float(outcome.tables["summary"].set_index("name")["value"][name])

@@ -1,29 +1,46 @@
 """Loops that Numba compiles, for work that matrix products cannot do.
 
-Numba's cache notices changes only to a kernel's own file, so a kernel and its parts share one.
+Compiling holds the GIL and cannot be cancelled, so another process fills Numba's cache: this module, as a program.
+The cache notices changes only to a kernel's own file, so a kernel and its parts share one.
 """
 
-from collections.abc import Callable
-from functools import cache, wraps
+import pkgutil
+import subprocess
+import sys
+import threading
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import wraps
+from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
+
+import phenomine_algorithms
+from phenomine_algorithms.progress import SILENT, Progress
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Lets sums be vectorised, without the full fast-math's assumption that nothing is NaN or infinite.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _REORDERING, "error_model": "numpy"}
-_LOADERS: list[Callable[[], Any]] = []
+_SIGNATURES: dict[Callable[..., Any], str] = {}
+_LOADED: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
 def kernel(signature: str) -> Callable[[F], F]:
     """A compiled function that Python calls. It has one signature, so it can be compiled before any data arrive."""
 
     def declare(function: F) -> F:
-        load = cache(lambda: numba.njit(signature, cache=True, **_OPTIONS)(function))
-        _LOADERS.append(load)
-        return cast(F, wraps(function)(lambda *arguments: load()(*arguments)))
+        @wraps(function)
+        def call(*arguments: Any) -> Any:
+            if function not in _LOADED:
+                load_declared()
+            return _LOADED[function](*arguments)
+
+        _SIGNATURES[function] = signature
+        return cast(F, call)
 
     return declare
 
@@ -33,7 +50,60 @@ def part(function: F) -> F:
     return cast(F, numba.njit(**_OPTIONS)(function))
 
 
-def load_declared() -> None:
-    """Compile, or fetch from the cache, every kernel of the modules imported so far."""
-    for load in _LOADERS:
-        load()
+def load_declared(progress: Progress = SILENT) -> None:
+    """Make every kernel of the modules imported so far ready to call."""
+    try:
+        with event.install_listener("numba:compile", _CacheOnly()):
+            _load()
+    except _NotCached:
+        modules = {function.__module__ for function in list(_SIGNATURES) if function not in _LOADED}
+        _compile_apart(modules, progress.part(0, 0, "preparing for first use"))
+        _load()
+
+
+def compile_here(modules: Iterable[str]) -> None:
+    """Fill the cache with the kernels of these modules or, given none, of all."""
+    everything = pkgutil.walk_packages(phenomine_algorithms.__path__, "phenomine_algorithms.")
+    for module in list(modules) or [each.name for each in everything]:
+        import_module(module)
+    _load()
+
+
+def _load() -> None:
+    for function, signature in list(_SIGNATURES.items()):
+        if function not in _LOADED:
+            _LOADED[function] = numba.njit(signature, cache=True, **_OPTIONS)(function)
+
+
+def _compile_apart(modules: Iterable[str], progress: Progress) -> None:
+    with subprocess.Popen([sys.executable, "-P", "-m", __name__, *modules], stdin=subprocess.DEVNULL) as process:
+        try:
+            while process.poll() is None:
+                progress.check()
+                with suppress(subprocess.TimeoutExpired):
+                    process.wait(0.05)
+        finally:
+            process.kill()
+
+
+class _NotCached(Exception):
+    pass
+
+
+class _CacheOnly(event.Listener):
+    """Stops its own thread from compiling."""
+
+    def __init__(self) -> None:
+        self._thread = threading.get_ident()
+
+    def on_start(self, _: Any) -> None:
+        if threading.get_ident() == self._thread:
+            raise _NotCached
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    # Kernels declare themselves to the imported module, which is not this one.
+    import_module("phenomine_algorithms.kernels").compile_here(sys.argv[1:])

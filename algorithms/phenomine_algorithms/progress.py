@@ -46,6 +46,12 @@ class Progress:
         part.report(0)
         return part
 
+    def unheard(self) -> Progress:
+        """A progress object that is cancelled with this one, and tells nobody: for one of several threads."""
+        quiet = Progress()
+        quiet._cancelled = self._cancelled
+        return quiet
+
     def split(self, items: Sequence[T], noun: str = "") -> Iterator[tuple[T, Progress]]:
         """Each item with an equal share of the progress, described as "fold 4 of 10" given a noun."""
         count = len(items)

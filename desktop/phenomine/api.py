@@ -17,6 +17,8 @@ from phenomine.session.outputs import write_outputs
 from phenomine.session.recipe import naming_step, read_recipe, write_recipe
 from phenomine.session.session import Session
 from phenomine.steps.catalogue import CATALOGUE
+from phenomine.steps.classifying.model_file import write_model
+from phenomine.steps.classifying.trained import required_model
 from phenomine.steps.parameters import with_nouns
 from phenomine.steps.step import Step
 from phenomine_algorithms.errors import InputError
@@ -67,6 +69,10 @@ class Outcome:
     def export_recipe(self, path: str | Path) -> None:
         write_recipe(self.session.graph, self.session.labelling(), Path(path))
 
+    def export_model(self, path: str | Path) -> None:
+        """Write a classifier with the steps that prepare its data, for `read_model`."""
+        write_model(required_model(self.session.result(self.id), self.id), Path(path))
+
     def __getattr__(self, name: str) -> Callable[..., Outcome]:
         if name not in STEP_FUNCTIONS:
             raise AttributeError(f'There is no step or attribute "{name}". {offer(name, STEP_FUNCTIONS)}')
@@ -98,6 +104,23 @@ def example(name: str) -> Outcome:
     return run_recipe(EXAMPLES[name])[name]
 
 
+def _adopt(outcome: Outcome, session: Session) -> str:
+    """Copy a step of another session, such as a model, with those that it depends on. Gives its new id."""
+    source, ids, graph = outcome.session, dict[str, str](), session.graph
+    copies = {node.result: node.id for node in graph.values()}
+    for old in (source.graph[id] for id in source.graph.ancestors([outcome.id])):
+        ids[old.id] = copies.get(old.result) or graph.fresh_id(old.id)
+        if old.result not in copies:
+            named = {name: ids[value] for name, value in old.step.named_steps().items()}
+            step, input = old.step.model_copy(update=named), old.input and ids[old.input]
+            graph = graph.with_node(replace(old, id=ids[old.id], step=step, input=input, order=graph.next_order()))
+    added = {id: old for old, id in ids.items() if id not in session.graph}
+    for id, old_id in added.items():
+        session.store.results.hold(graph[id].result, source.result(old_id))
+    session.edit("Copy steps", {("node", id): graph[id] for id in added})
+    return ids[outcome.id]
+
+
 def _as_function(kind: type[Step]) -> Callable[..., Outcome]:
     # A reader takes its path first, and other steps their input.
     leading = "path" if kind.takes is None else "input"
@@ -110,7 +133,9 @@ def _as_function(kind: type[Step]) -> Callable[..., Outcome]:
         if not isinstance(input, Outcome) and kind.takes is not None:
             raise TypeError("The first argument is the outcome of another step, such as phenomine.read_matrix(...).")
         session = input.session if input else Session()
-        parameters = {name: value.id if isinstance(value, Outcome) else value for name, value in parameters.items()}
+        for name, value in parameters.items():
+            if isinstance(value, Outcome):
+                parameters[name] = value.id if value.session is session else _adopt(value, session)
         node = session.request(kind.create(parameters), input.id if input and kind.takes else None)
         session.run([node])
         return Outcome(session, node.id)

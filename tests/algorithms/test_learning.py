@@ -3,15 +3,11 @@ import pytest
 from scipy.spatial.distance import pdist
 from scipy.stats import f_oneway
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV, PredefinedSplit
-from sklearn.neighbors import KNeighborsClassifier
 
-from phenomine_algorithms.classify.knn import knn_predict
 from phenomine_algorithms.normalize.standardize import Standardizer
 from phenomine_algorithms.reduce.embedding import same_distances
 from phenomine_algorithms.reduce.pca import pca
 from phenomine_algorithms.significance.anova import f_statistics
-from phenomine_algorithms.validate.cross_validation import INNER_FOLDS, cross_validate
 from phenomine_algorithms.validate.folds import assign_folds, join_groups
 
 
@@ -44,17 +40,6 @@ def test_f_statistics_equal_scipys_with_gaps():
     np.testing.assert_allclose(found, [*expected, 0, 0])
 
 
-def test_knn_equals_scikit_learn():
-    rng = np.random.default_rng(0)
-    train, classes, test = rng.normal(size=(60, 5)), rng.integers(0, 2, 60), rng.normal(size=(200, 5))
-    for k, found in zip([1, 5, 11], knn_predict(train, classes, test, [1, 5, 11]), strict=True):
-        assert found.tolist() == KNeighborsClassifier(k).fit(train, classes).predict(test).tolist()
-
-
-def test_a_tied_vote_goes_to_the_nearest():
-    assert knn_predict(np.array([[0.0], [1]]), np.array([0, 1]), np.array([[0.4], [0.6]]), [2]).tolist() == [[0, 1]]
-
-
 def test_the_small_stand_in_keeps_distances():
     rows = np.random.default_rng(0).normal(7, 1, (20, 500))
     assert same_distances(rows).shape == (20, 20)
@@ -81,19 +66,3 @@ def test_folds_spread_each_class_evenly():
 def test_joined_groups_follow_chains():
     joined = join_groups(np.array([0, 0, 1, 1, 2, 2, 3]), np.array([0, 1, 1, 2, 2, 3, 4]))
     assert joined.tolist() == [0, 0, 0, 0, 0, 0, 3]
-
-
-def test_nested_predictions_equal_scikit_learns():
-    rng = np.random.default_rng(4)
-    classes, everyone, ks = np.arange(50) % 2, np.arange(50), [1, 3, 7, 15]
-    values, folds = rng.normal(size=(50, 4)) + 0.6 * classes[:, None], everyone % 5
-
-    def predict(train, test, progress):
-        return knn_predict(values[train], classes[train], values[test], ks)
-
-    found = cross_validate(predict, classes, everyone, folds, nested=True, seed=0)
-    for fold in range(5):
-        train = folds != fold
-        inner = PredefinedSplit(assign_folds(classes[train], everyone[train], INNER_FOLDS, 0))
-        search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": ks}, cv=inner).fit(values[train], classes[train])
-        assert found.predicted[~train].tolist() == search.predict(values[~train]).tolist()

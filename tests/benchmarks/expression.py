@@ -10,7 +10,7 @@ from sklearn.cluster import KMeans
 import phenomine
 from benchmarks.steps import race
 from benchmarks.timing import Row, faster, medians, timed
-from samples import LEUKAEMIA, study
+from samples import LEUKAEMIA, study, summary
 
 R_SCRIPT = """
 suppressMessages({library(limma); library(kohonen)})
@@ -26,10 +26,6 @@ cat(seconds(15, function() topTable(eBayes(lmFit(B, design)), 2, Inf)),
     seconds(3, function() fitted_map <<- som(E, somgrid(10, 10, "rectangular"), rlen = 100, mode = "pbatch")),
     mean(sqrt(rowSums((E - fitted_map$codes[[1]][fitted_map$unit.classif, ])^2))))
 """
-
-
-def summary(outcome, name):
-    return float(outcome.tables["summary"].set_index("name")["value"][name])
 
 
 def kmeans_rows(what, source, k, least=None):

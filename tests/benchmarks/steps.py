@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 from scipy.spatial.distance import squareform
 from sklearn.decomposition import PCA
-from sklearn.model_selection import GridSearchCV
-from sklearn.neighbors import KNeighborsClassifier
 
 import phenomine
 from benchmarks.timing import Row, faster, medians, timed
@@ -69,14 +67,6 @@ def rows(folder):
     yield clustering("Cluster 12,625 genes (Pearson, complete)", patients, "complete")
 
     yield race("PCA of 128 samples", patients.pca, "scikit-learn", lambda: PCA(10).fit_transform(values), 5)
-    b_cells = patients.select(samples={"lineage": "B", "subtype": ["BCR/ABL", "NEG"]})
-    search = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": range(1, 21)}, cv=10)
-    yield race(
-        "kNN, k = 1..20, 10 folds of 79 patients, not nested",
-        partial(b_cells.classify, target="subtype", nested=False),
-        "scikit-learn",
-        partial(search.fit, b_cells.data.values, b_cells.data.observations.groups("subtype")[0]),
-    )
     yield race(
         "Read the example matrix",
         partial(phenomine.read_matrix, matrix),

@@ -1,14 +1,19 @@
 import numpy as np
 import pytest
+from sklearn.model_selection import LeaveOneOut, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.preprocessing import PolynomialFeatures
 
+from phenomine.steps.classify import Classify
+from phenomine.steps.classifying.models import TITLES
 from phenomine.steps.filter_genes import FilterGenes
 from phenomine.steps.step import Remediable
 from phenomine_algorithms.errors import InputError
-from samples import study, two_groups
+from samples import study, summary, two_groups
 
 
 def error_of(classified):
-    return float(classified.tables["summary"].set_index("name")["value"]["cv_error"])
+    return summary(classified, "cv_error")
 
 
 def best_genes(source, top=100):
@@ -96,7 +101,7 @@ def test_samples_without_a_class_are_predicted_not_learned_from(tmp_path):
     values, groups = two_groups(shift=4)
     tables = study(tmp_path, values, group=[None, None, *groups[2:]]).classify(target="group").tables
     assert len(tables["predictions"]) == 22
-    assert tables["unlabelled"].to_numpy().tolist() == [["s0", "a"], ["s1", "b"]]
+    assert tables["unlabelled"][["id", "predicted"]].to_numpy().tolist() == [["s0", "a"], ["s1", "b"]]
 
 
 @pytest.mark.parametrize(
@@ -109,6 +114,11 @@ def test_samples_without_a_class_are_predicted_not_learned_from(tmp_path):
         ({"target": "group", "k": "some"}, "k", "whole numbers"),
         ({"target": "group", "folds": 1}, "folds", "2"),
         ({"target": "group", "folds": "same"}, "folds", "only one fold"),
+        ({"target": "group", "c": "1,5"}, "c", "one number or two"),
+        ({"target": "group", "c": -1}, "c", "greater than"),
+        ({"target": "group", "model": "tree"}, "model", "should be auto, knn"),
+        ({"target": "group", "compare": "lass"}, "compare", 'Did you mean "lasso"'),
+        ({"target": "group", "predictors": "group"}, "predictors", "cannot be a predictor"),
         ({}, "target", "is needed"),
     ],
 )
@@ -118,3 +128,79 @@ def test_bad_settings_name_their_field(tmp_path, parameters, field, message):
     with pytest.raises(InputError, match=message) as caught:
         source.classify(**parameters)
     assert caught.value.field == field and list(source.session.graph) == [source.id]
+
+
+@pytest.mark.parametrize("model", ["auto", *TITLES])
+def test_awkward_data_give_a_sound_result(tmp_path, model):
+    values, groups = two_groups(30, 12, shift=3)
+    values = np.column_stack([values, values[:, :3], np.full(30, 0.1), np.full(30, np.nan)])
+    values[::7, 2] = np.nan
+    found = study(tmp_path, values, group=[None, "rare", "few", "few", *groups[4:]]).classify(
+        target="group", model=model, folds=5, trees=20
+    )
+    table = found.tables["predictions"]
+    assert (table["true"] == table["predicted"])[3:].mean() > 0.7 and np.isfinite(table["probability"]).all()
+    assert "Always wrong, since all their examples are in one fold: rare." in found.notes
+
+
+@pytest.mark.parametrize("model", ["auto", *TITLES])
+def test_two_wells_in_a_class_are_enough(tmp_path, model):
+    values, groups = two_groups(40, 12, shift=3)
+    found = study(tmp_path, values, group=groups, well=np.arange(40) % 4).classify(
+        target="group", group="well", model=model, trees=20
+    )
+    assert summary(found, "folds") == 2 and error_of(found) < 0.1
+
+
+def test_a_fit_that_does_not_converge_is_tested_and_named(tmp_path):
+    values, groups = two_groups(60, 2, shift=0.2)
+    found = study(tmp_path, values, group=groups).classify(target="group", kernel="linear", c=1e9, folds=2)
+    assert "Some fits did not converge (SVM); they were tested as they stood." in found.notes
+    assert error_of(found) > 0.25
+
+
+def test_leave_one_out_and_repeats(tmp_path):
+    values, groups = two_groups(shift=0.7)
+    source = study(tmp_path, values, group=groups)
+    alone = source.classify(target="group", k=3, folds="Leave one out")
+    expected = cross_val_predict(KNeighborsClassifier(3), values, groups, cv=LeaveOneOut())
+    assert alone.tables["predictions"]["predicted"].tolist() == expected.tolist() and "leave-one-out" in alone.headline
+    each = [error_of(source.classify(target="group", k=3, folds=3, seed=seed)) for seed in range(4)]
+    assert error_of(source.classify(target="group", k=3, folds=3, repeats=4)) == pytest.approx(np.mean(each))
+
+
+def test_compared_models_get_the_errors_that_they_have_alone(tmp_path):
+    values, groups = two_groups(40, shift=0.6)
+    source = study(tmp_path, values, group=groups)
+    table = source.classify(target="group", model="lasso", compare=["knn", "LDA"]).tables["models"]
+    assert table["error"].tolist() == [error_of(source.classify(target="group", model=name)) for name in table["model"]]
+
+
+def test_the_curve_marks_its_minimum_and_the_simplest_within_one_standard_error(tmp_path):
+    values, groups = two_groups(60, shift=1)
+    found = study(tmp_path, values, group=groups).classify(target="group", model="lasso")
+    curve = found.tables["curve"]
+    best, simplest = (curve[curve["choice"] == name].iloc[0] for name in ("minimum", "one standard error"))
+    assert best["error"] == curve["error"].min() and best["penalty"] == summary(found, "penalty")
+    assert simplest["penalty"] == curve["penalty"][curve["error"] <= best["error"] + best["standard_error"]].max()
+    assert curve["training_error"].iloc[0] == 0 and curve["features"].iloc[-1] == 0
+    often = found.tables["signature"].query("chosen == 1")["id"]
+    assert often.isin([f"g{number}" for number in range(10)]).sum() >= 5
+
+
+def test_quadratic_terms_let_a_linear_model_learn_an_interaction(tmp_path):
+    values = np.random.default_rng(0).normal(size=(100, 3))
+    source = study(tmp_path, values, group=np.where(values[:, 0] * values[:, 1] > 0, "a", "b"))
+    np.testing.assert_allclose(
+        source.quadratic().data.values, PolynomialFeatures(include_bias=False).fit_transform(values)
+    )
+    curved = source.quadratic().classify(target="group", model="lasso")
+    assert error_of(curved) < 0.1 and curved.tables["signature"]["id"][0] == "g0 × g1"
+    assert error_of(source.classify(target="group", model="lasso")) > 0.3
+
+
+@pytest.mark.parametrize(
+    ("text", "numbers"), [("0,5", (0.5,)), ("10, 1", (1, 10)), ("1,10,100", (1, 10, 100)), ("0,1; 1e-4", (1e-4, 0.1))]
+)
+def test_numbers_are_read_as_people_type_them(text, numbers):
+    assert Classify.create({"target": "t", "c": text}).c == numbers

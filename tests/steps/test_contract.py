@@ -29,6 +29,11 @@ SETTINGS = {
     "pca": {},
     "hierarchical": {},
     "classify": {"target": "group"},
+    "predict": {"model": "classify"},
+    "read-model": {"path": "lda.phenomodel"},
+    "lasso-path": {"target": "group"},
+    "compare-treatments": {"therapy": "arm", "outcome": "group", "success": "a"},
+    "quadratic": {},
     "read-arrays": {"path": "scans"},
     **{
         use: {} for use in ("normalize", "center-scale", "impute", "collapse", "transpose", "svd", "hmm", "robust-null")
@@ -48,6 +53,7 @@ SETTINGS = {
     "measure": {},
     "label-cells": {"path": "labels.csv"},
 }
+ARMS = ["x", "y", "y"] * 8
 ON_MATRICES = [use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category != "Images"]
 
 
@@ -56,6 +62,10 @@ def call(use, source):
         source.pca()
     if use == "assign-clusters":
         source.kmeans(k=2)
+    if use == "predict":
+        source.classify(target="group", model="lda")
+    if use == "read-model":
+        call("read-matrix", None).classify(target="group", model="lda").export_model("lda.phenomodel")
     function = getattr(phenomine, use.replace("-", "_"))
     return function(source, **SETTINGS[use]) if source else function(**SETTINGS[use])
 
@@ -73,7 +83,7 @@ def side_files(tmp_path, monkeypatch):
 def outcome(request, tmp_path):
     write_scans(tmp_path / "scans")
     values, groups = two_groups()
-    write_study(tmp_path, values, group=groups)
+    write_study(tmp_path, values, group=groups, arm=ARMS)
     write_images(tmp_path / "images")
     pd.DataFrame(CENTRES, columns=["x", "y"]).assign(image="one", **{"class": "c"}).to_csv("labels.csv", index=False)
     step, source = CATALOGUE[request.param], None
@@ -127,7 +137,7 @@ def test_its_figures_can_be_drawn(outcome, qapp, tmp_path):
 
     result = outcome.session.result(outcome.id)
     write_figures(result, tmp_path)
-    assert result.figures
+    assert result.figures or outcome.id == "read-model"
     for name in result.figures:
         assert len(np.unique(np.asarray(Image.open(tmp_path / f"{name}.png").convert("L")))) > 20
 
@@ -157,7 +167,7 @@ def test_odd_data_give_a_result_or_a_message(use, oddity, tmp_path):
         "two samples": values[:2],
         "one gene": values[:, :1],
     }.get(oddity, values)
-    source = study(tmp_path, values, group=groups[: len(values)])
+    source = study(tmp_path, values, group=groups[: len(values)], arm=ARMS[: len(values)])
     try:
         said = call(use, source).headline
     except InputError as error:

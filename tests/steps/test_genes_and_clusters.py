@@ -76,7 +76,7 @@ def test_a_new_sample_goes_through_the_same_steps_into_its_cluster(tmp_path, use
         "cluster"
     ].tolist() == [clusters[5]]
     new[5:].to_csv(tmp_path / "new.csv")
-    with pytest.raises(InputError, match="lack 5 of 60 genes"):
+    with pytest.raises(InputError, match="lack 5 of the 60 genes"):
         source.read_matrix(tmp_path / "new.csv").assign_clusters(model=model)
 
 

@@ -1,28 +1,50 @@
 """k-nearest neighbours."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, Ints, blocks
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.classify.learner import Learner, Model, Setting, squared_lengths
 from phenomine_algorithms.progress import SILENT, Progress
 
 
-def knn_predict(train: Floats, classes: Ints, test: Floats, ks: Sequence[int], progress: Progress = SILENT) -> Ints:
-    """The class voted for each test row under each k (len(ks) x test rows), by Euclidean distance.
+def nearest_rows(known: Floats, asked: Floats, count: int) -> Ints:
+    """For each row of `asked`, the `count` nearest of `known` by Euclidean distance, nearest first."""
+    remoteness = squared_lengths(known) / 2 - asked @ known.T
+    closest = np.sort(np.argpartition(remoteness, count - 1, axis=1)[:, :count], axis=1)
+    by_distance = np.argsort(np.take_along_axis(remoteness, closest, axis=1), axis=1, kind="stable")
+    return np.take_along_axis(closest, by_distance, axis=1)
 
-    A tied vote goes to the tied class with the nearest member. A k above the number of training rows uses them all.
-    """
-    depths = np.minimum(ks, len(train))
-    deepest, class_count = int(depths.max()), int(classes.max()) + 1
-    half_lengths = np.einsum("ij,ij->i", train, train) / 2
-    predicted = np.empty((len(ks), len(test)), dtype=int)
-    for band in progress.each(blocks(len(test), max(len(train), deepest * class_count))):
-        remoteness = half_lengths - test[band] @ train.T
-        closest = np.sort(np.argpartition(remoteness, deepest - 1, axis=1)[:, :deepest], axis=1)
-        by_distance = np.argsort(np.take_along_axis(remoteness, closest, axis=1), axis=1, kind="stable")
-        ballots = classes[np.take_along_axis(closest, by_distance, axis=1)][:, :, None] == np.arange(class_count)
-        votes = ballots.cumsum(axis=1)[:, depths - 1]
-        first_ballot = ballots.argmax(axis=1)[:, None]
-        predicted[:, band] = (votes * deepest - first_ballot).argmax(axis=2).T
-    return predicted
+
+@dataclass(frozen=True, eq=False)
+class Neighbours(Model):
+    """A tied vote goes to the tied class with the nearest member. A k above the number of rows uses them all."""
+
+    rows: Floats
+    classes: Ints
+
+    def scores(self, values: Floats) -> Floats:
+        depths = np.minimum([int(setting["k"]) for setting in self.settings], len(self.rows))
+        deepest = int(depths.max())
+        ballots = self.classes[nearest_rows(self.rows, values, deepest)][..., None] == np.arange(self.classes.max() + 1)
+        votes = ballots.cumsum(axis=1)[:, depths - 1] - 0.1 * ballots.argmax(axis=1)[:, None] / deepest
+        return np.log(votes + 0.5).transpose(1, 0, 2)
+
+    def row_cost(self) -> int:
+        deepest = min(len(self.rows), max(int(setting["k"]) for setting in self.settings))
+        return len(self.rows) + deepest * int(self.classes.max() + 1)
+
+
+@dataclass(frozen=True)
+class Knn(Learner):
+    sees_only_distances = True
+
+    ks: Sequence[int]
+
+    def axes(self) -> Mapping[str, Sequence[float]]:
+        return {"k": sorted(self.ks, reverse=True)}
+
+    def fit(self, values: Floats, classes: Ints, settings: Sequence[Setting], progress: Progress = SILENT) -> Model:
+        return Neighbours(settings, values, classes)

@@ -78,11 +78,12 @@ def fit_mixture(
         means_init=start.centres,
         precisions_init=np.array([precision] * k),
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        for rounds in range(0, _MOST_ROUNDS, model.max_iter):
-            progress.report(0.1 + 0.9 * rounds / (rounds + 50))
-            if model.fit(points).converged_:
-                break
+    # For good, since undoing a filter is not safe among threads.
+    warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.mixture")
+    for rounds in range(0, _MOST_ROUNDS, model.max_iter):
+        progress.report(0.1 + 0.9 * rounds / (rounds + 50))
+        if model.fit(points).converged_:
+            break
     order = np.argsort(-model.weights_, kind="stable")
     covariances = model.covariances_[order]
     if shape == "spherical":

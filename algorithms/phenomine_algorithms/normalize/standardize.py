@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, blocks
+from phenomine_algorithms.arrays import Bools, Floats, blocks
 
 
 def moments(values: Floats) -> tuple[Floats, Floats]:
@@ -34,7 +34,7 @@ class Standardizer:
     spread: Floats
 
     @classmethod
-    def fit(cls, values: Floats, *, scale: bool) -> "Standardizer":
+    def fit(cls, values: Floats, *, scale: bool | Bools) -> "Standardizer":
         """Without `scale` it only centres. Constant columns are never scaled."""
         means, variances = moments(values)
         if len(constant := np.flatnonzero(variances == 0)):  # their own value, which leaves no rounding behind

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.normalize.standardize import Standardizer
 
 
@@ -12,6 +12,11 @@ def f_statistics(values: Floats, groups: Ints) -> Floats:
     With two groups this is the square of Student's t. It is 0 where nothing can be compared.
     """
     members = (np.unique(groups)[:, None] == groups).astype(float)
+    # In blocks that stay in the processor's cache.
+    return np.concatenate([_block(values[:, own], members) for own in blocks(*values.shape[::-1], budget=100_000)])
+
+
+def _block(values: Floats, members: Floats) -> Floats:
     centred = Standardizer.fit(values, scale=False).apply(values)
     counts = members @ ~np.isnan(values) if np.isnan(values.sum()) else members.sum(axis=1, keepdims=True)
     between = ((members @ centred) ** 2 / np.maximum(counts, 1)).sum(axis=0)

@@ -5,65 +5,109 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.arrays import Bools, Floats, Ints
+from phenomine_algorithms.classify.learner import softmax
 from phenomine_algorithms.progress import SILENT, Progress
-from phenomine_algorithms.validate.folds import assign_folds
+from phenomine_algorithms.threads import side_by_side
+from phenomine_algorithms.validate.calibration import log_losses, sharpness
+from phenomine_algorithms.validate.folds import inner_folds
 
-# Learns everything anew from the first rows, and predicts the second under each candidate setting (settings x rows).
-Predictor = Callable[[Ints, Ints, Progress], Ints]
-
-INNER_FOLDS = 5
+# Learns everything anew from the first rows, and scores the second under each setting (settings x rows x classes).
+Scorer = Callable[[Ints, Ints, Progress], Floats]
 
 
 @dataclass(frozen=True)
-class CrossValidation:
-    errors: Floats  # for each setting
-    standard_errors: Floats  # of those, between folds
-    best: int  # the setting to use on new data
-    predicted: Ints  # for each observation, by a model that never saw its group
+class Candidates:
+    """The settings to choose among, simplest first."""
+
+    places: Ints  # among those that were scored
+    usual: int  # the one to take when there is nothing to tune with
+    log_odds: Bools  # for all that were scored: whether the scores need no calibrating
 
 
-def cross_validate(
-    predict: Predictor,
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores of rows by models that did not learn from them."""
+
+    scores: Floats
+    classes: Ints
+
+    def choose(self, candidates: Candidates) -> tuple[int, float]:
+        """The setting with the fewest errors and, among equals, the best probabilities; and its sharpness."""
+        errors = (self.scores.argmax(axis=2) != self.classes).sum(axis=1)[candidates.places]
+        tied = candidates.places[errors == errors.min()]
+        scores, factors = self.scores[tied], np.ones(len(tied))
+        if (raw := ~candidates.log_odds[tied]).any():
+            factors[raw] = sharpness(scores[raw], self.classes)
+        best = log_losses(scores * factors[:, None, None], self.classes).argmin()
+        return int(tied[best]), float(factors[best])
+
+
+@dataclass(frozen=True)
+class Assessment:
+    settings: Ints  # the one that each fold used
+    predicted: Ints  # for each row, by a model that never saw its group
+    probabilities: Floats
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One division into folds, tried under every setting."""
+
+    folds: Ints
+    outer: HeldOut
+    inner: list[HeldOut | None] | None  # if nested: for each fold, what its training rows say of one another
+
+    def assess(self, candidates: Candidates) -> Assessment:
+        """If nested, each fold's setting is chosen without it, so the choice does not flatter the error.
+
+        See Varma and Simon (2006). Otherwise all folds take the setting that did best in them.
+        """
+        if self.inner is None:
+            choices = [self.outer.choose(candidates)] * (self.folds.max() + 1)
+        else:
+            made = {id(held): held.choose(candidates) for held in self.inner if held}
+            choices = [made.get(id(held), (candidates.usual, 1.0)) for held in self.inner]
+        settings, factors = map(np.array, zip(*choices, strict=True))
+        scores = self.outer.scores[settings[self.folds], np.arange(len(self.folds))]
+        return Assessment(settings, scores.argmax(axis=1), softmax(scores * factors[self.folds, None]))
+
+
+def try_folds(
+    score: Scorer,
     classes: Ints,
     groups: Ints,
     folds: Ints,
     *,
-    nested: bool,
-    seed: int,
+    tuning_parts: int,
+    seed: int = 0,
+    threads: int = 1,
     progress: Progress = SILENT,
-) -> CrossValidation:
-    """Predict each fold from the others.
+) -> Trial:
+    """Score each fold from the others. `tuning_parts` is as for `inner_folds`; with 0, tuning is not nested."""
+    plans = [folds, *(inner_folds(classes, groups, folds, tuning_parts, seed) if tuning_parts else ())]
+    # Plans that leave out the same rows share the fit.
+    tests: dict[bytes, tuple[Ints, Bools]] = {}
+    for plan in plans:
+        for fold in range(plan.max() + 1):
+            train = np.flatnonzero((plan != fold) & (plan >= 0))
+            tests.setdefault(train.tobytes(), (train, np.zeros(len(plan), dtype=bool)))[1][plan == fold] = True
 
-    With `nested`, each fold's setting is chosen by a second cross-validation of its training rows alone, so the
-    error of `predicted` is not flattered by the choice (Varma and Simon 2006). Otherwise it is the best setting's.
-    """
-    everyone = np.arange(len(classes))
-    outer_share = 1 / (1 + INNER_FOLDS) if nested else 1
-    by_setting = _held_out(predict, everyone, folds, progress.part(0, outer_share), "fold")
-    wrong = by_setting != classes
-    best = _best_setting(wrong)
-    chosen = np.full(len(classes), best)
-    if nested and len(by_setting) > 1:
-        for fold, part in progress.part(outer_share, 1).split(np.unique(folds).tolist(), "tuning fold"):
-            train = everyone[folds != fold]
-            inner = assign_folds(classes[train], groups[train], INNER_FOLDS, seed)
-            # With a single group to train on there is nothing to tune with, so the first setting stands.
-            tunable = inner.max() > 0
-            setting = _best_setting(_held_out(predict, train, inner, part) != classes[train]) if tunable else 0
-            chosen[folds == fold] = setting
-    by_fold = np.array([wrong[:, folds == fold].mean(axis=1) for fold in np.unique(folds)])
-    standard_errors = by_fold.std(axis=0, ddof=1) / np.sqrt(len(by_fold))
-    return CrossValidation(wrong.mean(axis=1), standard_errors, best, by_setting[chosen, everyone])
+    def fit(split: tuple[Ints, Bools], part: Progress) -> Floats:
+        scores = score(split[0], np.flatnonzero(split[1]), part)
+        return (scores - scores.max(axis=2, keepdims=True)).astype(np.float32)
 
+    found = dict(zip(tests, side_by_side(fit, list(tests.values()), threads, progress, "fit"), strict=True))
 
-def _held_out(predict: Predictor, rows: Ints, folds: Ints, progress: Progress, noun: str = "") -> Ints:
-    pieces = [
-        predict(rows[folds != fold], rows[folds == fold], part)
-        for fold, part in progress.split(np.unique(folds).tolist(), noun)
-    ]
-    return np.hstack(pieces)[:, np.argsort(np.argsort(folds, kind="stable"))]
+    def gather(plan: Ints) -> HeldOut:
+        pieces = []
+        for fold in range(plan.max() + 1):
+            key = np.flatnonzero((plan != fold) & (plan >= 0)).tobytes()
+            pieces.append(found[key][:, plan[tests[key][1]] == fold])
+        order = np.argsort(np.argsort(plan[plan >= 0], kind="stable"))
+        return HeldOut(np.hstack(pieces)[:, order], classes[plan >= 0])
 
-
-def _best_setting(wrong: Ints) -> int:
-    return int(wrong.sum(axis=1).argmin())
+    gathered = {key: gather(plan) for key, plan in {p.tobytes(): p for p in plans if p.max() > 0}.items()}
+    outer, *inner = (gathered.get(plan.tobytes()) for plan in plans)
+    assert outer is not None, "there must be two folds"
+    return Trial(folds, outer, inner if tuning_parts else None)

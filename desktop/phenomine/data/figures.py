@@ -45,6 +45,49 @@ class Curve(Figure):
     percent: bool = False  # y is a fraction, to show in percent
     x_marks: Mapping[str, float] = field(default_factory=dict)
     y_marks: Mapping[str, float] = field(default_factory=dict)
+    log_x: bool = False
+    names: Mapping[str, str] = field(default_factory=dict)  # for the legend, by column; those besides y are drawn too
+
+
+@dataclass(frozen=True, eq=False)
+class Grid(Figure):
+    """Numbers in shaded squares. If there are items, a click on a square selects its own."""
+
+    x_title: str
+    y_title: str
+    x_names: tuple[str, ...]
+    y_names: tuple[str, ...]  # from the top
+    layers: Mapping[str, Floats]  # rows x columns, by title; one is shown at a time
+    percent: tuple[str, ...] = ()  # the layers that hold fractions
+    hint: str = ""
+    marks: Mapping[str, int] = field(default_factory=dict)  # squares to frame, counted row by row
+    items: Axis | None = None
+    squares: Ints | None = None  # of the items
+
+
+@dataclass(frozen=True, eq=False)
+class Boundary(Figure):
+    """Some observations on two axes that the user picks, with the regions that a model gives each class."""
+
+    data: Dataset
+    rows: Ints
+    classes: Ints  # of those rows
+    groups: Ints  # the rows that are held out together
+    names: tuple[str, ...]
+    colors: tuple[str, ...]
+    suggested: Ints  # features that separate the classes well
+    model: str
+    standardized: bool  # whether components are those of standardised features
+    informed: bool  # whether the classes had a part in making the data
+
+
+@dataclass(frozen=True, eq=False)
+class LassoLines(Figure):
+    """A line for each gene: its weight as the penalty eases."""
+
+    items: Axis
+    fractions: Floats
+    weights: Floats  # fractions x items
 
 
 @dataclass(frozen=True, eq=False)

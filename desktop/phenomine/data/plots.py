@@ -39,6 +39,7 @@ class Panel:
     title: str = ""
     x_names: tuple[str, ...] = ()  # in place of the numbers 0, 1, 2 and so on
     y_names: tuple[str, ...] = ()  # likewise, from the top
+    x_span: tuple[float, ...] = ()  # values to keep in view
 
 
 @dataclass(frozen=True, eq=False)
@@ -151,6 +152,25 @@ class NullPlots(ItemPlots):
             Panel("Value", "Experiments", (Layer("bars", (edges[1:] + edges[:-1]) / 2, counts.astype(float)), *curves)),
             Panel("Normal quantile", "Value", (Layer("points", expected, values), *lines), "Q-Q plot"),
         )
+
+
+@dataclass(frozen=True, eq=False)
+class TreatmentPlots(ItemPlots):
+    """How often each therapy succeeded among the past patients most like one patient."""
+
+    therapies: tuple[str, ...]
+    colors: tuple[str, ...]
+    similar: Ints  # items x therapies
+    shares: Floats  # (low, estimate, high) x items x therapies
+
+    def panels(self, item: int) -> tuple[Panel, ...]:
+        layers = []
+        for place, (color, shares) in enumerate(zip(self.colors, 100 * self.shares[:, item].T, strict=True)):
+            layers.append(Layer("line", shares[::2], np.full(2, float(place)), color))
+            layers.append(Layer("points", shares[1:2], np.full(1, float(place)), color))
+        names = tuple(f"{name} ({n:,} similar)" for name, n in zip(self.therapies, self.similar[item], strict=True))
+        title = "Success among similar past patients (%), with its 95% interval"
+        return (Panel(title, "", tuple(layers), y_names=names, x_span=(0, 100)),)
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,6 +12,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural(noun)}"
 
 
+def rounded(value: float) -> str:
+    """To three digits, with an exponent only where it is shorter."""
+    return f"{float(f'{value:.3g}'):g}"
+
+
 def listed(items: Iterable[object], most: int = 6) -> str:
     """'a, b and c', or 'a, b and 7 more'."""
     texts = [str(item) for item in items]

@@ -1,5 +1,6 @@
 """Running steps. A job changes nothing: the session takes its outcome afterwards, or not at all."""
 
+import sys
 import time
 import uuid
 from collections.abc import Sequence
@@ -40,8 +41,10 @@ class Job:
             data = context.lineage[-1].data if context.lineage else None
             if reason := node.step.unsuited(data):
                 raise InputError(reason)
-            for library in node.step.libraries:
+            for library in node.step.late_imports(data):
                 import_module(library)
+            if kernels := sys.modules.get("phenomine_algorithms.kernels"):  # it imports Numba, which few steps need
+                kernels.load_declared(context.progress)
             started = time.perf_counter()
             try:
                 result = node.step.run(data, context)

@@ -9,6 +9,8 @@ from phenomine.data.result import Result
 from phenomine.formats.files import reported
 from phenomine.formats.image_file import write_mask
 from phenomine.formats.tsv import write_matrix, write_table
+from phenomine.steps.classifying.model_file import SUFFIX, write_model
+from phenomine.steps.classifying.trained import model_of
 from phenomine_algorithms.progress import SILENT, Progress
 
 
@@ -22,6 +24,8 @@ def write_outputs(result: Result, folder: Path, *, data: bool, progress: Progres
     make_folder(folder)
     for name, table in result.tables.items():
         write_table(table.frame, folder / f"{name}.tsv")
+    if data and (model := model_of(result)):
+        write_model(model, folder / f"model{SUFFIX}")
     if data and isinstance(result.data, Dataset):
         write_matrix(result.data, folder / "matrix.tsv")
     elif data and isinstance(result.data, Segmentation):

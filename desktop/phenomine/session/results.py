@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from phenomine.data.result import Result
-from phenomine.session.codec import Decoder, Encoder, chunk_id
+from phenomine.formats.codec import chunk_id
+from phenomine.session.codec import Decoder, Encoder
 from phenomine.session.database import Database
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress

@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
@@ -6,12 +5,13 @@ from pydantic import Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Result
-from phenomine.data.wording import counted, listed
+from phenomine.data.wording import counted
 from phenomine.steps.mixture import GaussianMixture
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
 from phenomine.steps.partition import Partition, cluster_tables
-from phenomine.steps.step import Context, Stage, Step, Transform
+from phenomine.steps.preparation import Preparation
+from phenomine.steps.step import Context, Step
 from phenomine_algorithms.errors import InputError
 
 
@@ -41,10 +41,13 @@ class AssignClusters(Step):
         if not isinstance(step, Partition):
             raise InputError(f'"{model.name}" is not a k-means, map or mixture step.', field="model")
         if step.axis == "samples":
-            data = _prepared_alike(data, above, context, notes)
+            data, notes = Preparation.of(above).prepare(data, context)
             matched = data.keep_features(fit["dimensions"])
         else:
-            _check_scale(data, above[-1])
+            if isinstance(old := above[-1].data, Dataset) and data.scale != old.scale:
+                raise InputError(
+                    f'The new values are on another scale ({data.scale}) than "{above[-1].name}" ({old.scale}).'
+                )
             matched = data.take_observations(data.observations.locate(fit["dimensions"]))
         points = step.points(matched, fit)
         labels, count = step.assign(fit, points), fit["count"]
@@ -55,27 +58,3 @@ class AssignClusters(Step):
         data = data.with_axis(items)
         headline = f'Assigned {items} to {counted(len(np.unique(labels)), "cluster")} of "{model.name}".'
         return dataset_result(data, headline, notes, cluster_tables(items, labels, count, certainty, {}))
-
-
-def _prepared_alike(data: Dataset, above: Sequence[Stage], context: Context, notes: list[str]) -> Dataset:
-    stages = [stage for stage in above if isinstance(stage.data, Dataset)]
-    ours = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
-    # What both lineages share has been done already.
-    start = max((place for place, stage in enumerate(stages) if stage.id in [each.id for each in ours]), default=0)
-    if any(stage.step.changes_values and stage.id not in [each.id for each in stages] for stage in ours[1:]):
-        raise InputError("Give the new samples as they were read. They are prepared like the old ones automatically.")
-    _check_scale(data, stages[start])
-    for stage in stages[start + 1 :]:
-        if not isinstance(stage.step, Transform):
-            raise InputError(f'"{stage.name}" cannot be applied to new samples.', field="model")
-        data = stage.step.apply(stage.result.fit, data, context.progress)
-    if stages[start + 1 :]:
-        notes.append(f"They first went through {listed(stage.name for stage in stages[start + 1 :])}.")
-    return data
-
-
-def _check_scale(data: Dataset, like: Stage) -> None:
-    if isinstance(like.data, Dataset) and data.scale != like.data.scale:
-        raise InputError(
-            f'The new values are on another scale ({data.scale}) than those of "{like.name}" ({like.data.scale}).'
-        )

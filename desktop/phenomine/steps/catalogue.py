@@ -9,6 +9,7 @@ from phenomine.steps.autoencoder import Autoencoder
 from phenomine.steps.center_scale import CenterScale
 from phenomine.steps.classify import Classify
 from phenomine.steps.collapse import Collapse
+from phenomine.steps.compare_treatments import CompareTreatments
 from phenomine.steps.correct_batch import CorrectBatch
 from phenomine.steps.differential import Differential
 from phenomine.steps.filter_genes import FilterGenes
@@ -18,15 +19,19 @@ from phenomine.steps.hmm import Hmm
 from phenomine.steps.impute import Impute
 from phenomine.steps.kmeans import KMeans
 from phenomine.steps.label_cells import LabelCells
+from phenomine.steps.lasso_path import LassoPath
 from phenomine.steps.measure import Measure
 from phenomine.steps.mixture import GaussianMixture
 from phenomine.steps.normalize import Normalize
 from phenomine.steps.over_representation import OverRepresentation
 from phenomine.steps.pca import Pca
 from phenomine.steps.pick_region import PickRegion
+from phenomine.steps.predict import Predict
+from phenomine.steps.quadratic import Quadratic
 from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_matrix import ReadMatrix
+from phenomine.steps.read_model import ReadModel
 from phenomine.steps.robust_null import RobustNull
 from phenomine.steps.segment import Segment
 from phenomine.steps.select import Select
@@ -41,6 +46,7 @@ _STEPS: tuple[type[Step], ...] = (
     ReadMatrix,
     ReadArrays,
     ReadImages,
+    ReadModel,
     Select,
     FilterGenes,
     PickRegion,
@@ -50,6 +56,7 @@ _STEPS: tuple[type[Step], ...] = (
     CorrectBatch,
     AnnotateGenes,
     Collapse,
+    Quadratic,
     Transpose,
     Pca,
     Svd,
@@ -66,6 +73,9 @@ _STEPS: tuple[type[Step], ...] = (
     OverRepresentation,
     RobustNull,
     Classify,
+    Predict,
+    LassoPath,
+    CompareTreatments,
     Segment,
     Measure,
     LabelCells,

@@ -45,6 +45,9 @@ class CenterScale(Transform):
         keeps_unit = data.is_logged and not (self.scale and fit)
         return replace(data, values=values, scale=data.scale if keeps_unit else "scores")
 
+    def treats_features_apart(self, fit: Fit) -> bool:
+        return self.axis == "genes"
+
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         done = [f"centred on its {self.center}"] * (self.center != "none") + ["scaled to an SD of 1"] * self.scale
         noun = (after.features if fit else after.observations).noun

@@ -1,50 +1,43 @@
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from contextlib import nullcontext
+from typing import Annotated, Any
 
 import numpy as np
-import pandas as pd
-from pydantic import Field
+from pydantic import BaseModel, Field
 
-from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
-from phenomine.data.figures import Curve, Figure, Micrographs
-from phenomine.data.palette import MOST_GROUPS
-from phenomine.data.result import Result, Table
-from phenomine.data.wording import counted, listed, plural
+from phenomine.data.result import Result
+from phenomine.data.wording import counted, plural
+from phenomine.steps.classifying.experiment import Experiment
+from phenomine.steps.classifying.models import TITLES, ModelChoice, Size
+from phenomine.steps.classifying.predictors import PredictorColumns, Predictors, PredictorsOnly
+from phenomine.steps.classifying.report import Report
+from phenomine.steps.classifying.target import Target
 from phenomine.steps.overview import likeliest_grouping, preparation_notes, standardises, too_few
-from phenomine.steps.parameters import Counts, Scaling, Seed, Shown
+from phenomine.steps.parameters import Seed, Shown
 from phenomine.steps.replay import Replay
-from phenomine.steps.step import Context, Step
-from phenomine_algorithms.arrays import Floats, Ints
-from phenomine_algorithms.classify.knn import knn_predict
-from phenomine_algorithms.errors import InputError
-from phenomine_algorithms.normalize.standardize import Standardizer
+from phenomine.steps.step import Context, Step, blaming
+from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.progress import Progress
-from phenomine_algorithms.reduce.embedding import same_distances
-from phenomine_algorithms.validate.cross_validation import CrossValidation, cross_validate
-from phenomine_algorithms.validate.folds import assign_folds
+from phenomine_algorithms.threads import one_blas_thread
+from phenomine_algorithms.validate.folds import shuffled_classes
 
-_USUAL_KS = tuple(range(1, 21))
-
-
-@dataclass(frozen=True)
-class _Target:
-    rows: Ints  # the observations that have a class
-    classes: Ints  # theirs, as positions in `names`
-    names: list[str]
-    labelled: Axis
-
-    def named(self, classes: Ints) -> pd.Index:
-        return pd.Index(self.names, dtype="str")[classes]
+_LARGE = 4_000_000  # values
 
 
-class Classify(Step):
+class TargetChoice(BaseModel):
+    target: Annotated[str, Shown("column")] = Field(
+        title="Predict", description="The column of classes. A {sample} without one is predicted, not learned from."
+    )
+
+
+# Fields come from the last base first, which puts the target at the top of the form.
+class Classify(ModelChoice, TargetChoice, Step):
     """Learns to predict a column such as the subtype, and measures how often it is wrong on samples it has not seen.
 
-    Cross-validation hides one fold of the samples at a time, and repeats every step above that learned from samples
-    without them. k-nearest neighbours lets the k most similar samples vote. The curve shows the error for each k;
-    the headline is usually above its lowest point, because choosing k is tested as well.
+    Cross-validation hides one fold of the samples at a time, and repeats without them every step above that learned
+    from samples, and the tuning too. So the headline is usually above the lowest point of the tuning curve. Use Predict
+    new samples to apply the model to another file.
     """
 
     use = "classify"
@@ -52,28 +45,46 @@ class Classify(Step):
     category = "Predict"
     is_analysis = True
     changes_values = False
-    keywords = "knn k-nearest neighbours neighbors cross-validate cross-validation train predict model error"
+    keywords = (
+        "knn k-nearest neighbours neighbors cross-validate cross-validation train model error svm support vector lda "
+        "lasso ridge elastic net logistic forest neural network signature roc boundary"
+    )
 
-    target: Annotated[str, Shown("column")] = Field(
-        title="Predict", description="The column of classes. A {sample} without one is predicted, not learned from."
+    folds: Annotated[Annotated[int, Field(ge=2)] | str | None, Shown("folds")] = Field(
+        None,
+        title="Folds",
+        description='How many parts to hide in turn, "leave-one-out", or a column that assigns them. By default 10, or '
+        "as many as the classes allow. Each class is spread evenly over them.",
     )
-    model: Literal["knn"] = Field("knn", title="Model", description="knn is k-nearest neighbours.")
-    k: Counts = Field(_USUAL_KS, title="Neighbours (k)", description="One value, or several to choose from.")
-    folds: Annotated[Annotated[int, Field(ge=2)] | str, Shown("count-or-column")] = Field(
-        10, title="Folds", description="How many parts to hide in turn, or a column that assigns them."
-    )
-    group: Annotated[str | None, Shown("column", advanced=True, unset="replicates only")] = Field(
+    group: Annotated[str | None, Shown("column", unset="replicates only")] = Field(
         None,
         title="Keep together",
         description="A column whose groups are never split across folds. Replicates, such as the cells of one image, "
         "never are.",
     )
-    scale: Scaling = None
+    predictors: PredictorColumns = ()
+    predictors_only: PredictorsOnly = False
+    repeats: Annotated[int, Shown(advanced=True)] = Field(
+        1, ge=1, le=100, title="Repeats", description="How often to draw the folds anew, for a steadier estimate."
+    )
+    permutations: Annotated[int, Shown(advanced=True)] = Field(
+        0,
+        ge=0,
+        le=10_000,
+        title="Shuffled runs",
+        description="How often to repeat everything with shuffled classes, for a p-value. 99 can show p = 0.01.",
+    )
+    scale: Annotated[bool | None, Shown(advanced=True)] = Field(
+        None,
+        title="Standardise",
+        description="Give every {gene} the same spread first. By default that is done for cell measurements, and for "
+        "lasso, ridge and net.",
+    )
     nested: Annotated[bool, Shown(advanced=True)] = Field(
         True,
         title="Test the tuning too",
-        description="Choose k within each training fold. Without this, the error of the best k is reported, which is "
-        "too low.",
+        description="Choose the settings within each training fold. Without this, the error of the best setting is "
+        "reported, which is too low.",
     )
     seed: Seed = 0
 
@@ -87,7 +98,10 @@ class Classify(Step):
         return too_few(data, 3) or (None if data.observations.columns else no_sheet)
 
     def caption(self) -> str:
-        return f"Predict {self.target}"
+        return f"Predict {self.target}" if self.model == "auto" else f"{self.target} by {TITLES[self.model]}"
+
+    def late_imports(self, data: Dataset) -> Sequence[str]:
+        return self.model_libraries(self.contenders(Size(len(data.observations), len(data.features))))
 
     def follows_groups(self) -> bool:
         return True
@@ -96,145 +110,70 @@ class Classify(Step):
         return "holds predictions that were learned from all the known classes"
 
     def run(self, data: Dataset, context: Context) -> Result:
-        target = self._target(data)
+        with one_blas_thread() if data.values.size < _LARGE else nullcontext():
+            return self._run(data, context)
+
+    def _run(self, data: Dataset, context: Context) -> Result:
+        with blaming("target"):
+            target = Target.of(data.observations, self.target)
         replay = Replay(data, target.rows, self.group, context)
-        folds = self._folds(target, replay.units)
-        largest_k = len(folds) - np.bincount(folds).max() if folds.any() else len(folds)
-        if not (ks := [k for k in self.k if k <= largest_k]):
-            raise InputError(f"k can be at most {largest_k}, the size of the smallest training set.", field="k")
-        notes = preparation_notes(self.scale, data)
-        if len(ks) < len(self.k) and self.k != _USUAL_KS:
-            notes.append(f"k above {largest_k} was left out: the training sets are too small.")
-        if folds.any():
-            outcome = self._cross_validate(data, target, replay, folds, ks, context.progress.part(0, 0.95))
-            result, k = self._assessment(target, replay, folds, ks, outcome), ks[outcome.best]
+        predictors = Predictors.of(data.observations, self.predictors, [target.column], alone=self.predictors_only)
+        seeds = range(self.seed, self.seed + (1 if isinstance(self.folds, str) else self.repeats))
+        divisions = [target.folds(self.folds, target.classes, replay.units, seed) for seed in seeds]
+        divisions = [folds for folds in divisions if folds.any()]
+        rows = min((len(folds) - np.bincount(folds).max() for folds in divisions), default=(target.codes >= 0).sum())
+        size = Size(rows, len(predictors.names) + len(data.features) * (not predictors.alone), len(target.names))
+        learners, scale = self.learners(size, self.scale is not False, self.seed), standardises(self.scale, data)
+        experiment = Experiment(data, target, replay, predictors, learners, scale=scale)
+        report = Report(experiment, self.contenders(size))
+        if divisions:
+            testing, share = context.progress.part(0, 0.85), len(divisions) / (len(divisions) + self.permutations)
+            trials = [
+                experiment.trial(folds, self.seed, part, nested=self.nested)
+                for folds, part in testing.part(0, share).split(divisions, "repeat" * (len(divisions) > 1))
+            ]
+            shuffled = self._shuffled_errors(experiment, report.contenders, testing.part(share, 1))
+            report.assess(trials, shuffled, context.progress.part(0.85, 0.92))
         else:
-            result, k = self._unassessed(data, target, ks[0]), ks[0]
-        result = replace(result, notes=(*result.notes, *notes))
-        return self._with_predictions(result, data, target, k, context.progress.part(0.95, 1))
+            self._explain_untested(report)
+        report.notes += self._notes(experiment, size)
+        return report.finish(context, context.progress.part(0.92, 1, "training on all"))
 
-    def _target(self, data: Dataset) -> _Target:
-        axis = data.observations
-        codes, names = axis.groups(self.target, "target")
-        rows = np.flatnonzero(codes >= 0)
-        if axis.column(self.target) in axis.inferred:
-            raise InputError(
-                f'"{self.target}" was found from these same values, so predicting it proves nothing.', field="target"
-            )
-        if len(names) < 2:
-            found = f'only the class "{names[0]}"' if names else "no classes"
-            raise InputError(f'Column "{self.target}" has {found}. At least two are needed.', field="target")
-        if len(names) > MOST_GROUPS or len(names) == len(rows):
-            raise InputError(
-                f'Column "{self.target}" has {len(names):,} classes for {counted(len(rows), axis.noun)}. There can be '
-                f"at most {MOST_GROUPS}, and they need several {plural(axis.noun)} each.",
-                field="target",
-            )
-        return _Target(rows, codes[rows], names, axis.take(rows))
+    def _shuffled_errors(self, experiment: Experiment, contenders: Sequence[str], progress: Progress) -> Floats:
+        target, units, rng = experiment.target, experiment.replay.units, np.random.default_rng(self.seed)
+        errors = []
+        for _, part in progress.split(range(self.permutations), "shuffled run"):
+            classes = shuffled_classes(target.classes, units, rng)
+            folds = target.folds(self.folds, classes, units, self.seed)
+            folds = folds if folds.any() else target.folds(self.folds, target.classes, units, self.seed)
+            trial = experiment.trial(folds, self.seed, part, nested=self.nested, shuffled=classes)
+            errors.append((trial.assess(experiment.candidates(contenders)).predicted != classes).mean())
+        return np.array(errors)
 
-    def _folds(self, target: _Target, units: Ints) -> Ints:
-        if isinstance(self.folds, int):
-            return assign_folds(target.classes, units, self.folds, self.seed)
-        axis = target.labelled
-        folds, names = axis.groups(self.folds, "folds")
-        if (folds < 0).any():
-            raise InputError(f'Column "{self.folds}" gives no fold for {listed(axis.ids[folds < 0])}.', field="folds")
-        if len(names) < 2:
-            raise InputError(f'Column "{self.folds}" gives only one fold. At least two are needed.', field="folds")
-        split = pd.Series(folds).groupby(units).transform("nunique").to_numpy() > 1
-        if split.any():
-            together = listed(axis.ids[units == units[split.argmax()]], 3)
-            raise InputError(f'Column "{self.folds}" separates {together}, which belong together.', field="folds")
-        return folds
-
-    def _predict(
-        self, data: Dataset, train: Floats, classes: Ints, test: Floats, ks: list[int], progress: Progress
-    ) -> Ints:
-        standardizer = Standardizer.fit(train, scale=standardises(self.scale, data))
-        return knn_predict(standardizer.apply(train), classes, standardizer.apply(test), ks, progress)
-
-    def _cross_validate(
-        self, data: Dataset, target: _Target, replay: Replay, folds: Ints, ks: list[int], progress: Progress
-    ) -> CrossValidation:
-        values = data.values[target.rows]
-        if not (replay.refitted or standardises(self.scale, data) or np.isnan(values.sum())):
-            values = same_distances(values)
-
-        def predict(train: Ints, test: Ints, part: Progress) -> Ints:
-            seen, unseen = (
-                replay.split(train, test, part.part(0, 0.8)) if replay.refitted else (values[train], values[test])
-            )
-            return self._predict(data, seen, target.classes[train], unseen, ks, part.part(0.8, 1))
-
-        nested = self.nested and len(ks) > 1
-        return cross_validate(
-            predict, target.classes, replay.units, folds, nested=nested, seed=self.seed, progress=progress
+    def _explain_untested(self, report: Report) -> None:
+        data = report.experiment.data
+        noun, unit = data.observations.noun, self.group or (data.replicate or (data.observations.noun,))[-1]
+        report.headline = (
+            f"Trained on {counted(int((report.experiment.target.codes >= 0).sum()), noun)}. To measure the error, two "
+            f"classes must each be known in another {unit} too."
         )
+        if unit != noun:
+            report.notes.append(f"{plural(noun).capitalize()} of one {unit} are too alike to test one another.")
 
-    def _assessment(
-        self, target: _Target, replay: Replay, folds: Ints, ks: list[int], outcome: CrossValidation
-    ) -> Result:
-        count, k = len(target.rows), ks[outcome.best]
-        wrong = int((outcome.predicted != target.classes).sum())
-        baseline = 1 - np.bincount(target.classes).max() / count
-        confusion = np.zeros((len(target.names),) * 2, dtype=int)
-        np.add.at(confusion, (target.classes, outcome.predicted), 1)
-        predictions = {"true": target.named(target.classes), "predicted": target.named(outcome.predicted)}
-        tables = {
-            "curve": Table(pd.DataFrame({"k": ks, "error": outcome.errors, "standard_error": outcome.standard_errors})),
-            "predictions": Table.of(target.labelled, predictions | {"fold": folds + 1}),
-            "confusion": Table(
-                pd.DataFrame(
-                    confusion, pd.Index(target.names, name="true"), [f"called {n}" for n in target.names]
-                ).reset_index()
-            ),
-            "summary": Table.summary(
-                cv_error=wrong / count, errors=wrong, tested=count, baseline_error=baseline, k=k, folds=folds.max() + 1
-            ),
-        }
-        curve = Curve(
-            *("Error against k", "curve", "k", "error", "Neighbours (k)", "Cross-validated error"),
-            spread="standard_error",
-            percent=True,
-            x_marks={f"chosen: k = {k}": k},
-            y_marks={"always guessing the largest class": baseline},
-        )
-        notes = [f"Repeated in each fold: {listed(replay.refitted)}."] if replay.refitted else []
-        if len(ks) > 1 and self.nested:
+    def _notes(self, experiment: Experiment, size: Size) -> list[str]:
+        target, noun = experiment.target, experiment.data.observations.noun
+        notes = self.unused(list(experiment.learners))
+        if accepted := int((target.codes >= 0).sum()) - len(target.rows):
             notes.append(
-                f"k was chosen within each fold, so this may exceed the curve's minimum. The model uses k = {k}."
+                f"{counted(accepted, 'accepted prediction')} taught the final model, but took no part in the test."
             )
-        elif len(ks) > 1:
-            notes.append(f"This is the error of the best k ({k}), so it is lower than new data will give.")
-        if untested := [n for i, n in enumerate(target.names) if len(set(folds[target.classes == i])) == 1]:
-            notes.append(f"Always wrong, since all their examples are in one fold: {listed(untested)}.")
-        headline = (
-            f"{wrong / count:.0%} error: {wrong:,} of {target.labelled} were wrong in {folds.max() + 1}-fold "
-            f"cross-validation. Guessing gives {baseline:.0%}."
-        )
-        return Result(headline, f"{wrong / count:.0%} error", (*notes, *replay.caveats), tables, {"curve": curve})
-
-    def _unassessed(self, data: Dataset, target: _Target, k: int) -> Result:
-        unit = self.group or (data.replicate or ("replicate",))[-1]
-        return Result(
-            f"Trained on {target.labelled} of one {unit}. Label some in another {unit} to measure the error.",
-            "error unknown",
-            (f"{plural(target.labelled.noun).capitalize()} of one {unit} are too alike to test one another.",),
-            {"summary": Table.summary(cv_error=None, tested=0, k=k)},
-        )
-
-    def _with_predictions(self, result: Result, data: Dataset, target: _Target, k: int, progress: Progress) -> Result:
-        """Add what the model, trained on every known class, says of every observation."""
-        called = self._predict(data, data.values[target.rows], target.classes, data.values, [k], progress)[0]
-        axis = data.observations
-        axis = axis.with_inferred("predicted", target.named(called), axis.colors.get(axis.column(self.target)))
-        tables, figures = dict(result.tables), dict[str, Figure]()
-        if len(unlabelled := np.delete(np.arange(len(axis)), target.rows)):
-            tables["unlabelled"] = Table.of(axis.take(unlabelled), {"predicted": target.named(called[unlabelled])})
-        if data.cells:
-            counts = np.bincount(called, minlength=len(target.names))
-            shares = pd.DataFrame({"class": target.names, "cells": counts, "fraction": counts / len(called)})
-            tables = {"classes": Table(shares), **tables}
-            figures["cells"] = Micrographs("Cells", data.cells.images, data.cells, axis, axis.inferred[0])
-        figures |= result.figures
-        return replace(result, tables=tables, figures=figures, data=replace(data, observations=axis))
+        if (target.codes < 0).any() and not experiment.data.cells:
+            notes.append(f"{counted(int((target.codes < 0).sum()), noun)} without a class: see Unlabelled.")
+        if "knn" in experiment.learners and max(self.k or [0]) > size.rows:
+            notes.append(f"k above {size.rows} was left out: the training sets are too small.")
+        if self.repeats > 1 and isinstance(self.folds, str):
+            notes.append("These folds are always the same, so they were not repeated.")
+        if experiment.predictors.alone:
+            return notes
+        by_distance = any(learner.sees_only_distances for learner in experiment.learners.values())
+        return notes + preparation_notes(self.scale, experiment.data, by_distance=by_distance)

@@ -89,6 +89,9 @@ class CorrectBatch(Transform):
         # Nothing is known of a batch that the fit did not see, so it is not moved.
         return replace(data, values=data.values - fit["shifts"][batches] * (batches >= 0)[:, None])
 
+    def treats_features_apart(self, fit: Fit) -> bool:
+        return True
+
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         tables, figures, samples = {}, dict[str, Figure](), after.observations
         for name, data in (("after", after), ("before", before)):

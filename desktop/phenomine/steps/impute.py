@@ -56,6 +56,9 @@ class Impute(Transform):
             return replace(data, values=np.where(np.isnan(data.values), fit["mean"], data.values))
         return replace(data, values=impute_knn(data.values, fit["training"], self.k, progress))
 
+    def treats_features_apart(self, fit: Fit) -> bool:
+        return "mean" in fit
+
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         noun, missing = after.features.noun, before.missing_count()
         source = f"the mean of their {noun}" if "mean" in fit else f"the mean of the {self.k} nearest {plural(noun)}"

@@ -98,6 +98,9 @@ class Normalize(Transform):
             return replace(data, values=two_colour_loess(data.values, data.intensity, tips, self.span or 0.3, progress))
         return data
 
+    def treats_features_apart(self, fit: Fit) -> bool:
+        return fit["method"] in ("none", "log2", "glog")
+
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         notes, tables = [], {}
         if fit["method"] == "loess" and "offset" in fit:

@@ -49,11 +49,11 @@ def standardises(scale: bool | None, data: Dataset) -> bool:
     return data.scale == "mixed" if scale is None else scale
 
 
-def preparation_notes(scale: bool | None, data: Dataset, *, fills: bool = True) -> list[str]:
+def preparation_notes(scale: bool | None, data: Dataset, *, fills: bool = True, by_distance: bool = True) -> list[str]:
     notes = []
-    if standardises(scale, data):
+    if by_distance and standardises(scale, data):
         notes.append(f"Each {data.features.noun} was standardised, so that none outweighs the others by its unit.")
-    if data.is_linear and not standardises(scale, data):
+    if by_distance and data.is_linear and not standardises(scale, data):
         notes.append("The values are not logged, so the brightest genes dominate. Consider normalising first.")
     if fills and (missing := data.missing_count()):
         notes.append(f"{counted(missing, 'missing value')} took the mean of their {data.features.noun}.")

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic import BeforeValidator, Field, ValidationError
@@ -20,12 +20,14 @@ Editor = Literal[
     "column",  # of the observations' table
     "columns",
     "gene-column",  # of the features' table
-    "group",  # one value of the column that the parameter "group" names
+    "group",  # one value of the column that another parameter names
     "selection",  # ids, starting as those of the selected features
-    "count-or-column",
+    "folds",  # a count, leave-one-out, or a column
     "groups",  # values to keep, by column
     "channel",
     "counts",  # whole numbers and ranges
+    "numbers",
+    "choices",  # any of `titles`
     "ids",
     "step",  # another step's id, which this one then depends on
     "none",  # set by the window, not typed
@@ -40,10 +42,14 @@ class Shown:
     editor: Editor = "typed"
     advanced: bool = False
     unit: str = ""
-    when: tuple[str, object] | None = None  # only while that other parameter has this value
+    when: tuple[str, object] | None = (
+        None  # only while that other parameter applies, and has this value or one of these
+    )
     unless: tuple[str, object] | None = None
     unset: str = "automatic"  # what None is called
     steps: tuple[str, ...] = ()  # for "step": the kinds to offer; with none, only the mouse fills it in
+    of: str = "group"  # for "group": the parameter that names the column
+    titles: Mapping[str, str] = field(default_factory=dict, hash=False)  # what the form calls each choice
 
     @property
     def in_form(self) -> bool:
@@ -52,6 +58,22 @@ class Shown:
 
 def shown(field: FieldInfo) -> Shown:
     return next((item for item in field.metadata if isinstance(item, Shown)), Shown())
+
+
+def applies(name: str, fields: Mapping[str, FieldInfo], value_of: Callable[[str], object]) -> bool:
+    """Whether a parameter matters, given the values of the others."""
+
+    def holds(other: str, wanted: object) -> bool:
+        return applies(other, fields, value_of) and value_of(other) in (
+            wanted if isinstance(wanted, tuple) else [wanted]
+        )
+
+    look = shown(fields[name])
+    return (not look.when or holds(*look.when)) and not (look.unless and holds(*look.unless))
+
+
+def as_choice(text: object) -> str:
+    return re.sub(r"[\s_]+", "-", str(text).strip().lower())
 
 
 def choices(field: FieldInfo) -> tuple[str, ...]:
@@ -84,6 +106,20 @@ def format_counts(values: tuple[int, ...]) -> str:
     return f"{values[0]}-{values[-1]}" if unbroken else ", ".join(map(str, values))
 
 
+def _parse_numbers(value: Any) -> Any:
+    """0.5, [1, 10] or "0.1, 1, 10" as a sorted list."""
+    if isinstance(value, str):
+        value = re.split(r"\s*;\s*|,?\s+", value.strip(" ,[]"))
+        if len(value) == 1 and re.fullmatch(r"[1-9]\d*,\d+", value[0]):
+            raise ValueError("could be one number or two. Write a decimal point, or a space after the comma")
+        is_list = len(value) == 1 and (value[0].count(",") > 1 or "." in value[0])
+        value = value[0].split(",") if is_list else [each.replace(",", ".") for each in value]
+    try:
+        return sorted({float(each) for each in (value if hasattr(value, "__iter__") else [value])})
+    except (TypeError, ValueError):
+        raise ValueError("should be one or more numbers, such as 1 or 0.1, 1, 10") from None
+
+
 def _as_texts(value: Any) -> Any:
     """One value or many as text, since a recipe may write 53 or true where the sheet has "53" or "TRUE"."""
     values = [value] if isinstance(value, str) or not hasattr(value, "__iter__") else value
@@ -96,6 +132,9 @@ Counts = Annotated[
     BeforeValidator(_parse_counts),
     Shown("counts"),
 ]
+_SEVERAL = Field(min_length=1, max_length=_MOST_COUNTS), BeforeValidator(_parse_numbers)
+Positives = Annotated[tuple[Annotated[float, Field(ge=1e-30, le=1e30)], ...], *_SEVERAL]
+Fractions = Annotated[tuple[Annotated[float, Field(ge=0, le=1)], ...], *_SEVERAL]
 Texts = Annotated[tuple[str, ...], BeforeValidator(_as_texts)]
 Seed = Annotated[int, Shown(advanced=True), Field(ge=0, lt=2**31, title="Seed", description="Fixes the random draws.")]
 Scaling = Annotated[

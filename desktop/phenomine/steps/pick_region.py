@@ -61,6 +61,9 @@ class PickRegion(Transform):
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         return data.keep_features(fit["kept"])
 
+    def treats_features_apart(self, fit: Fit) -> bool:
+        return True
+
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         where = f"the region drawn on {self.y} against {self.x}"
         return dataset_result(after, f"Kept the {len(after.features):,} of {before.features} inside {where}.")

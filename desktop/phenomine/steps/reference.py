@@ -39,7 +39,7 @@ def _title(field: FieldInfo) -> str:
 def _default(field: FieldInfo) -> str:
     if field.is_required():
         return "needed"
-    if shown(field).editor == "counts":
+    if shown(field).editor == "counts" and field.default:
         return f"`{format_counts(field.default)}`"
     return "" if field.default in (None, (), {}) else f"`{str(field.default).lower()}`"
 

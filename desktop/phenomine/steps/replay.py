@@ -1,9 +1,11 @@
 """Repeating the steps above a classifier on each training fold, so that held-out rows teach them nothing."""
 
+from copy import copy
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from phenomine.data.dataset import Dataset
 from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections
@@ -22,6 +24,7 @@ class Replay:
         self._context = context
         stages = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
         self._chain: list[tuple[Stage, Transform]] = []
+        self._labels: tuple[str, pd.Series] | None = None
         self.caveats: list[str] = []
         base, circular = data, circular_selections(stages)
         for above, stage in pairwise(stages):
@@ -53,8 +56,14 @@ class Replay:
         """The replicate unit of each row."""
         return self._base_units[self._rows]
 
-    def split(self, train: Ints, test: Ints, progress: Progress) -> tuple[Floats, Floats]:
-        """The values of both sets of rows after a chain that saw no unit outside `train` that is cross-validated.
+    def relabelled(self, column: str, labels: pd.Series) -> "Replay":
+        """With other values in a column, given by the observations' keys, for the steps that learn from it."""
+        other = copy(self)
+        other._labels = column, labels
+        return other
+
+    def split(self, train: Ints, test: Ints, progress: Progress) -> tuple[pd.Index, Floats, Floats]:
+        """The features, and the values of both sets of rows, after a chain that saw no held-out unit.
 
         Rows that never reach the classifier, being unlabelled or deselected, teach the chain as they did at first.
         """
@@ -64,9 +73,17 @@ class Replay:
         for (stage, step), part in progress.split(self._chain):
             try:
                 seen = step.training_rows(seen)
-                fit = step.fit(seen, replace(self._context, progress=part)) if step.learns else stage.result.fit
+                context = replace(self._context, progress=part)
+                fit = step.fit(self._labelled(seen), context) if step.learns else stage.result.fit
                 seen, unseen = step.apply(fit, seen, part), step.apply(fit, unseen, part)
             except InputError as error:
                 raise InputError(f'"{stage.name}" failed when repeated on a training fold: {error}') from error
         wanted = self._base.observations.keys[self._rows[train]]
-        return seen.values[seen.observations.keys.get_indexer(wanted)], unseen.values
+        return seen.features.keys, seen.values[seen.observations.keys.get_indexer(wanted)], unseen.values
+
+    def _labelled(self, data: Dataset) -> Dataset:
+        if self._labels is None or self._labels[0] not in data.observations.columns:
+            return data
+        (column, labels), axis = self._labels, data.observations
+        values = labels.reindex(axis.keys).reset_index(drop=True).fillna(axis.annotations[column])
+        return replace(data, observations=axis.annotated({column: values}))

@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from phenomine.data.dataset import Dataset
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Data, Fit, Result
-from phenomine.steps.parameters import choices, explain, shown
+from phenomine.steps.parameters import as_choice, choices, explain, shown
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
@@ -47,7 +47,7 @@ class Step(BaseModel):
         for name, value in parameters.items():
             if name in cls.model_fields and isinstance(value, str | Path):
                 if choices(cls.model_fields[name]):
-                    tidy[name] = str(value).strip().lower()
+                    tidy[name] = as_choice(value)
                 elif shown(cls.model_fields[name]).editor in ("file", "folder"):
                     tidy[name] = ((folder or Path()) / Path(value).expanduser()).resolve()
         try:
@@ -74,9 +74,17 @@ class Step(BaseModel):
         """Its name in the browser."""
         return self.title
 
+    def named_steps(self) -> dict[str, str]:
+        """The steps that it depends on besides its input, by the parameter that names each."""
+        names = (name for name, info in type(self).model_fields.items() if shown(info).editor == "step")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
     def references(self) -> list[str]:
-        """The steps that it depends on besides its input."""
-        return [getattr(self, name) for name, info in type(self).model_fields.items() if shown(info).editor == "step"]
+        return list(self.named_steps().values())
+
+    def late_imports(self, data: Any) -> Sequence[str]:
+        """Its `libraries`, or those that these parameters need."""
+        return self.libraries
 
     def columns_of_interest(self) -> list[str]:
         """The columns of the observations' table that it was told to look at."""
@@ -128,6 +136,10 @@ class Transform(Step):
     def caveat(self) -> str | None:
         """What an error estimate made below this step cannot account for."""
         return None
+
+    def treats_features_apart(self, fit: Fit) -> bool:
+        """Whether each feature that comes out depends only on the same one going in."""
+        return not self.changes_values
 
     def training_rows(self, data: Dataset) -> Dataset:
         """The observations that pass through. Unseen ones always do."""

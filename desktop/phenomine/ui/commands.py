@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
+from phenomine.steps.classifying.trained import MODEL_STEPS
 from phenomine.ui import export
 from phenomine.ui.widgets import show_message
 
@@ -71,6 +72,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
+            Command("open-model", "Import a model…", documents.choose_model),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
             None,
             Command("save", "Save", documents.save, "Ctrl+S", has_steps, "content-save-outline"),
@@ -90,6 +92,13 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
                 partial(export.figure, workspace, documents),
                 "",
                 lambda: workspace.current,
+            ),
+            Command(
+                "export-model",
+                "Export model…",
+                lambda: export.model(bench, documents, window.browser.current or ""),
+                "",
+                lambda: window.browser.current and bench.session.graph[window.browser.current].step.use in MODEL_STEPS,
             ),
             None,
             Command("quit", "Quit", window.close, "Ctrl+Q"),

@@ -12,9 +12,11 @@ from phenomine.session.recipe import read_recipe
 from phenomine.session.session import Session
 from phenomine.session.snapshot import SUFFIX
 from phenomine.session.store import Store, UnsavedWork, data_folder, unsaved_work
+from phenomine.steps.classifying.model_file import SUFFIX as MODEL_SUFFIX
 from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_matrix import ReadMatrix
+from phenomine.steps.read_model import ReadModel
 from phenomine.steps.step import Step
 from phenomine.ui.editors import TABLE_FILES
 from phenomine.ui.widgets import ask, show_message
@@ -55,6 +57,8 @@ class Documents(QObject):
         for path in paths:
             if path.is_dir() or path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES, ".gal"):
                 folders[path if path.is_dir() else path.parent] = None
+            elif path.suffix.lower() == MODEL_SUFFIX:
+                self._read(ReadModel.create({"path": path}))
             elif path.suffix.lower() == ".toml":
                 self._run_recipe(path)
             else:
@@ -80,6 +84,10 @@ class Documents(QObject):
     def choose_session(self) -> None:
         kinds = f"Sessions and recipes (*{SUFFIX} *.toml)"
         self._open_chosen(QFileDialog.getOpenFileName(self._window, "Open a session", self.folder, kinds)[0])
+
+    def choose_model(self) -> None:
+        kinds = f"Models (*{MODEL_SUFFIX})"
+        self._open_chosen(QFileDialog.getOpenFileName(self._window, "Import a model", self.folder, kinds)[0])
 
     def export(self, name: str, suffix: str, kind: str, write: Callable[[Path], object]) -> None:
         """Ask for a file, and call `write` with it on a worker."""

@@ -63,29 +63,32 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
         case "column" if samples is not None:
             return _choice([*unset, *((name, name) for name in _text_columns(samples))], value)
         case "columns" if samples is not None:
-            return _ticks(_text_columns(samples), value)
+            return _ticks({name: name for name in _text_columns(samples)}, value)
+        case "choices":
+            return _ticks(look.titles, value)
         case "gene-column" if isinstance(data, Dataset):
             return _choice([*unset, *((name, name) for name in _text_columns(data.features))], value)
         case "group" if samples is not None:
-            return _group(value, samples, earlier["group"], look.unset)
+            return _group(value, samples, earlier[look.of], look.unset)
         case "selection" if isinstance(data, Dataset):
             return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
         case "step":
-            return _choice(
-                [(node.name, node.id) for node in reversed(around.nodes) if node.step.use in look.steps], value
-            )
+            steps = [(node.name, node.id) for node in reversed(around.nodes) if node.step.use in look.steps]
+            return _choice([*unset, *steps], value)
         case "channel" if isinstance(data, ImageSet):
             return _choice([*unset, *((name, name) for name in data.channels)], value)
-        case "count-or-column":
-            return _count_or_column(value, _text_columns(samples) if samples is not None else [])
+        case "folds":
+            return _folds(value, _text_columns(samples) if samples is not None else [])
         case "groups" if samples is not None:
             return _groups(value, samples)
         case "counts":
-            return _line(value if isinstance(value, str) else format_counts(value), "such as 5, or 1-20")
+            return _line(value if isinstance(value, str) else format_counts(value or ()), look.unset)
+        case "numbers":
+            return _line(value if isinstance(value, str) else ", ".join(f"{n:.15g}" for n in value or ()), look.unset)
         case "ids":
             return _ids(value)
     if options := choices(field):
-        return _choice([(option, option) for option in options], value)
+        return _choice([(look.titles.get(option, option), option) for option in options], value)
     if field.annotation is bool:
         box = QCheckBox()
         box.setChecked(value)
@@ -135,20 +138,25 @@ def _group(value: str | None, axis: Axis, column: Editor, unset: str) -> Editor:
     return Editor(box, box.currentData)
 
 
-def _ticks(names: list[str], value: Sequence[str]) -> Editor:
-    view, ticked = QListWidget(), {match_name(name, names) for name in value}
-    view.setFixedHeight(min(120, 24 * len(names) + 8))
-    items = [QListWidgetItem(name, view) for name in names]
-    for item in items:
-        item.setCheckState(Qt.CheckState.Checked if item.text() in ticked else Qt.CheckState.Unchecked)
-    return Editor(view, lambda: [item.text() for item in items if item.checkState() == Qt.CheckState.Checked])
+def _ticks(titles: Mapping[str, str], value: Sequence[str]) -> Editor:
+    view, ticked = QListWidget(), {match_name(name, titles) for name in value}
+    view.setFixedHeight(min(120, 24 * len(titles) + 8))
+    items = {name: QListWidgetItem(title, view) for name, title in titles.items()}
+    for name, item in items.items():
+        item.setCheckState(Qt.CheckState.Checked if name in ticked else Qt.CheckState.Unchecked)
+    return Editor(view, lambda: [name for name, item in items.items() if item.checkState() == Qt.CheckState.Checked])
 
 
-def _count_or_column(value: int | str, columns: list[str]) -> Editor:
-    box = combo((text, text) for text in ["5", "10", *columns])
+def _folds(value: int | str | None, columns: list[str]) -> Editor:
+    box = combo((text, text) for text in ["automatic", "5", "10", "leave-one-out", *columns])
     box.setEditable(True)
-    box.setEditText(str(value))
-    return Editor(box, lambda: int(text) if (text := box.currentText().strip()).isdecimal() else text)
+    box.setEditText(str(value or "automatic"))
+
+    def folds() -> int | str | None:
+        text = box.currentText().strip()
+        return int(text) if text.isdecimal() else None if text in ("", "automatic") else text
+
+    return Editor(box, folds)
 
 
 def _path(value: Path | None, is_folder: bool, placeholder: str) -> Editor:

@@ -13,6 +13,8 @@ from phenomine.formats.files import replacing
 from phenomine.formats.tsv import write_table
 from phenomine.session.recipe import write_recipe
 from phenomine.session.session import Session
+from phenomine.steps.classifying.model_file import SUFFIX, write_model
+from phenomine.steps.classifying.trained import required_model
 from phenomine.ui import theme
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.documents import Documents
@@ -24,6 +26,15 @@ from phenomine_algorithms.errors import InputError
 def recipe(workbench: Workbench, documents: Documents) -> None:
     graph, labelling = workbench.session.graph, workbench.session.labelling()
     documents.export(workbench.session.name, ".toml", "Recipe", lambda path: write_recipe(graph, labelling, path))
+
+
+def model(workbench: Workbench, documents: Documents, id: str) -> None:
+    node, results = workbench.session.graph[id], workbench.session.store.results
+
+    def write(path: Path) -> None:
+        write_model(required_model(results.get(node.result), node.name), path)
+
+    documents.export(node.name, SUFFIX, "Model", write)
 
 
 def table(workspace: Workspace, documents: Documents) -> None:

@@ -125,7 +125,11 @@ class ResultPage(QWidget):
         )
         self.figures.setTabBarAutoHide(True)
         titles = {
-            name: name.replace("_", " ").capitalize().replace("Pca", "PCA").replace("P values", "p-values")
+            name: name.replace("_", " ")
+            .capitalize()
+            .replace("Pca", "PCA")
+            .replace("Roc", "ROC")
+            .replace("P values", "p-values")
             for name in result.tables
         }
         self.tables = LazyTabs(titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench))

@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QLabel, QWidget
 
 from phenomine.data.dataset import Dataset
-from phenomine.steps.parameters import shown, with_nouns
+from phenomine.steps.parameters import applies, shown, with_nouns
 from phenomine.steps.step import Step
 from phenomine.ui.editors import Editor, Surroundings, make_editor
 from phenomine.ui.widgets import column, label, row, say, tip, tool_button
@@ -78,7 +78,7 @@ class StepForm(QWidget):
         if isinstance(editor.widget, QCheckBox):
             editor.widget.setText(title)
             layout.addWidget(editor.widget)
-        elif shown(field).editor in ("file", "folder", "groups", "ids", "columns", "selection"):
+        elif shown(field).editor in ("file", "folder", "groups", "ids", "columns", "choices", "selection"):
             layout.addLayout(column(label(title), editor.widget, spacing=2))
         else:
             caption = label(title)
@@ -91,9 +91,7 @@ class StepForm(QWidget):
         return holder
 
     def _applies(self, name: str) -> bool:
-        look = shown(self._fields[name])
-        conditions = ((look.when, True), (look.unless, False))
-        return all((self.editors[rule[0]].value() == rule[1]) == wanted for rule, wanted in conditions if rule)
+        return applies(name, self._fields, lambda other: self.editors[other].value())
 
     def _arrange(self) -> None:
         unfolded = self.advanced.isChecked()

@@ -6,8 +6,11 @@ from typing import Any
 from phenomine.data import figures, plots
 from phenomine.data.result import Result
 from phenomine.ui.canvases.base import Canvas
+from phenomine.ui.canvases.boundary import BoundaryCanvas
 from phenomine.ui.canvases.curve import CurveCanvas
+from phenomine.ui.canvases.grid import GridCanvas
 from phenomine.ui.canvases.heatmap import HeatmapCanvas
+from phenomine.ui.canvases.lasso_lines import LassoLinesCanvas
 from phenomine.ui.canvases.micrographs import MicrographsCanvas
 from phenomine.ui.canvases.panels import ItemPlotsCanvas, PlotsCanvas
 from phenomine.ui.canvases.scatter import ScatterCanvas
@@ -24,6 +27,12 @@ def make_canvas(
             return ScatterCanvas(figure, result.tables[figure.table].frame, workbench, node, state)
         case figures.Curve():
             return CurveCanvas(figure, result.tables[figure.table].frame, workbench, state)
+        case figures.Grid():
+            return GridCanvas(figure, workbench, state)
+        case figures.Boundary():
+            return BoundaryCanvas(figure, workbench, state)
+        case figures.LassoLines():
+            return LassoLinesCanvas(figure, workbench, state)
         case figures.Heatmap():
             return HeatmapCanvas(figure, workbench, node, state)
         case figures.Tiles():

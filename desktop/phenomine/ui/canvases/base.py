@@ -60,7 +60,8 @@ class Canvas(QWidget):
         self.controls.setIconSize(self.controls.iconSize() * 0.75)
         self.hint = label(hint, "muted")
         self.hint.setIndent(8)
-        self.beside = row(column(self.controls, self.view, self.hint, spacing=1), spacing=0, on=self)
+        self.stack = column(self.controls, self.view, self.hint, spacing=1)
+        self.beside = row(self.stack, spacing=0, on=self)
         self.beside.setStretch(0, 1)
         self.setFocusProxy(self.view)
         self._zoom = state.get("zoom")  # to return to, once there is something to show

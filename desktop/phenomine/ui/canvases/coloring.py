@@ -47,9 +47,12 @@ class Coloring:
 
 @cache
 def gradient(name: str, shades: int) -> tuple[str, ...]:
-    scale = (
-        pg.ColorMap([0, 0.12, 0.3, 0.5, 0.7, 0.88, 1], DIVERGING[name]) if name in DIVERGING else pg.colormap.get(name)
-    )
+    if name in DIVERGING:
+        scale = pg.ColorMap([0, 0.12, 0.3, 0.5, 0.7, 0.88, 1], DIVERGING[name])
+    else:
+        scale = (
+            pg.ColorMap([0, 0.5, 1], ["#f3f8fd", "#6baed6", "#08458c"]) if name == "blues" else pg.colormap.get(name)
+        )
     return tuple(color.name() for color in scale.getLookupTable(nPts=shades, mode="qcolor"))
 
 

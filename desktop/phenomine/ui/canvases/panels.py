@@ -16,6 +16,8 @@ from phenomine.ui.canvases.coloring import Key, Legend
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Floats
 
+_LEAST_ROWS = 4  # so that one bar does not fill the plot
+
 
 class _Panels(Canvas):
     def __init__(self, workbench: Workbench, state: Mapping[str, Any], hint: str, columns: int) -> None:
@@ -94,7 +96,8 @@ class ItemPlotsCanvas(_Panels):
 
 def _extent(panel: Panel) -> QRectF:
     xs: list[Floats] = [np.array([-0.5, len(panel.x_names) - 0.5] if panel.x_names else [])]
-    ys: list[Floats] = [np.empty(0)]
+    xs.append(np.array(panel.x_span))
+    ys: list[Floats] = [np.array([-0.5, max(len(panel.y_names), _LEAST_ROWS) - 0.5] if panel.y_names else [])]
     for layer in panel.layers:
         half = _pitch(layer) / 2
         xs += (
@@ -118,7 +121,14 @@ def _pitch(layer: Layer) -> float:
 def _draw(plot: pg.PlotItem, panel: Panel) -> None:
     set_titles(plot, panel.x_title, panel.y_title)
     plot.setTitle(html.escape(panel.title) or None)
-    if names := panel.x_names:
+    name_ticks(plot, panel.x_names, panel.y_names)
+    for layer in panel.layers:
+        plot.addItem(_item(layer))
+
+
+def name_ticks(plot: pg.PlotItem, names: Sequence[str], y_names: Sequence[str]) -> None:
+    """Names in place of the numbers 0, 1, 2 and so on: across, and down from the top."""
+    if names:
         # Levels of ticks from sparse to all, of which pyqtgraph labels as many as fit.
         ticks, stride = list(enumerate(names)), 2 ** max(0, (len(names) - 1).bit_length() - 2)
         levels = [ticks[::stride], *(ticks[stride >> n :: stride >> (n - 1)] for n in range(1, stride.bit_length()))]
@@ -127,13 +137,12 @@ def _draw(plot: pg.PlotItem, panel: Panel) -> None:
         )
         plot.getAxis("bottom").setStyle(hideOverlappingLabels=len(names) > 3)
         plot.getAxis("bottom").setTicks(levels)
-    if panel.y_names:
+    if y_names:
         plot.vb.invertY(True)
-        shortened = [name if len(name) <= 44 else f"{name[:21]}…{name[-22:]}" for name in panel.y_names]
+        shortened = [name if len(name) <= 44 else f"{name[:21]}…{name[-22:]}" for name in y_names]
         plot.getAxis("left").setTicks([list(enumerate(shortened))])
-        plot.getAxis("left").setWidth(max(map(plot.getViewWidget().fontMetrics().horizontalAdvance, shortened)) + 14)
-    for layer in panel.layers:
-        plot.addItem(_item(layer))
+        room = 36 if plot.getAxis("left").labelText else 14
+        plot.getAxis("left").setWidth(max(map(plot.getViewWidget().fontMetrics().horizontalAdvance, shortened)) + room)
 
 
 def _item(layer: Layer) -> Any:

@@ -1,0 +1,89 @@
+"""A small neural network: one hidden layer of tanh units, trained by L-BFGS with weight decay."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.classify.compress import leading_inputs
+from phenomine_algorithms.classify.learner import Learner, Model, Setting, indicators, softmax
+from phenomine_algorithms.progress import SILENT, Progress
+
+_MOST_INPUTS = 100
+_MOST_ITERATIONS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Layers(Model):
+    centre: Floats
+    projection: Floats
+    inward: Floats  # settings x (inputs + 1) x hidden units; the last row is the bias
+    outward: Floats
+
+    def scores(self, values: Floats) -> Floats:
+        layer = np.tanh(((values - self.centre) @ self.projection) @ self.inward[:, :-1] + self.inward[:, -1:])
+        return layer @ self.outward[:, :-1] + self.outward[:, -1:]
+
+    def row_cost(self) -> int:
+        return len(self.centre) + self.inward[:, 0].size
+
+
+def loss_and_slopes(
+    inward: Floats, outward: Floats, inputs: Floats, wanted: Floats, penalty: float
+) -> tuple[float, Floats]:
+    """The mean negative log likelihood plus penalty / 2 times the squared weights, and its gradient."""
+    layer = np.tanh(inputs @ inward[:-1] + inward[-1])
+    probabilities = softmax(layer @ outward[:-1] + outward[-1])
+    loss = -np.log(np.maximum(np.vecdot(probabilities, wanted), 1e-300)).mean()
+    outer = (probabilities - wanted) / len(inputs)
+    inner = outer @ outward[:-1].T * (1 - layer * layer)
+    slopes = (
+        *(inputs.T @ inner + penalty * inward[:-1], inner.sum(axis=0)),
+        *(layer.T @ outer + penalty * outward[:-1], outer.sum(axis=0)),
+    )
+    decay = penalty / 2 * ((inward[:-1] ** 2).sum() + (outward[:-1] ** 2).sum())
+    return float(loss + decay), np.concatenate([each.ravel() for each in slopes])
+
+
+@dataclass(frozen=True)
+class Network(Learner):
+    sees_only_distances = True
+    is_slow = True
+
+    penalties: Sequence[float] = (0.1, 0.03, 0.01, 0.003, 0.001)
+    hidden: int = 24
+    seed: int = 0
+
+    def axes(self) -> Mapping[str, Sequence[float]]:
+        return {"penalty": sorted(self.penalties, reverse=True)}
+
+    def fit(self, values: Floats, classes: Ints, settings: Sequence[Setting], progress: Progress = SILENT) -> Model:
+        from scipy.optimize import minimize
+
+        centre, projection = leading_inputs(values, _MOST_INPUTS)
+        inputs, wanted = (values - centre) @ projection, indicators(classes)
+        width, rng = inputs.shape[1] + 1, np.random.default_rng(self.seed)
+        start = np.concatenate(
+            [
+                rng.normal(0, 1 / np.sqrt(width), width * self.hidden),
+                rng.normal(0, 0.1, (self.hidden + 1) * wanted.shape[1]),
+            ]
+        )
+
+        def layers(flat: Floats) -> tuple[Floats, Floats]:
+            inward, outward = np.split(flat, [width * self.hidden])
+            return inward.reshape(width, -1), outward.reshape(self.hidden + 1, -1)
+
+        def objective(flat: Floats, penalty: float) -> tuple[float, Floats]:
+            progress.check()
+            return loss_and_slopes(*layers(flat), inputs, wanted, penalty)
+
+        options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-5}
+        fits = [
+            minimize(objective, start, (setting["penalty"],), "L-BFGS-B", jac=True, options=options)
+            for setting in progress.each(settings)
+        ]
+        inward, outward = map(np.array, zip(*(layers(fit.x) for fit in fits), strict=True))
+        converged = all(fit.nit < _MOST_ITERATIONS for fit in fits)
+        return Layers(settings, centre, projection, inward, outward, converged=converged)

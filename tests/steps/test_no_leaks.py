@@ -1,0 +1,99 @@
+"""With classes that mean nothing, no model and no chain of steps may look better than chance."""
+
+import numpy as np
+import pytest
+
+from phenomine.data.dataset import Dataset
+from phenomine.steps.catalogue import CATALOGUE
+from phenomine.steps.classifying.models import TITLES
+from phenomine.steps.step import Remediable, Transform
+from samples import study, summary, two_groups
+
+QUICK = {"forest": {"trees": 15}, "network": {"penalty": 0.03}, "mixture": {"components": [1, 2]}}
+
+
+def best(source, top=10):
+    return source.filter_genes(by="differential", group="group", top=top)
+
+
+def from_volcano(source):
+    outline = [(-99, 1.5), (99, 1.5), (99, 999), (-99, 999)]
+    volcano = source.differential(group="group")
+    figure = source.session.result(volcano.id).figures["volcano"]
+    return source.pick_region(source=volcano, table=figure.table, x=figure.x, y=figure.y, outline=outline)
+
+
+# Each learning step follows a filter that would leak if that step let it pass unrefitted.
+CHAINS = {
+    "filter-genes": best,
+    "pick-region": from_volcano,
+    "normalize": lambda source: best(source, 100).normalize(method="quantile"),
+    "center-scale": lambda source: best(source).center_scale(),
+    "impute": lambda source: best(source).impute(),
+    "correct-batch": lambda source: best(source).correct_batch(batch="batch"),
+    "collapse": lambda source: best(source).collapse(),
+    "quadratic": lambda source: best(source, 5).quadratic(),
+    "pca": lambda source: best(source).pca(components=2),
+    "svd": lambda source: best(source).svd(components=2),
+    "autoencoder": lambda source: best(source).autoencoder(epochs=2),
+    "kmeans": lambda source: best(source).kmeans(k=2, axis="samples", restarts=1),
+    "som": lambda source: best(source).som(rows=2, columns=2, epochs=2),
+    "mixture": lambda source: best(source).mixture(k=2, axis="samples"),
+    "select": lambda source: best(source).select(samples={"batch": ["1", "2"]}),
+}
+REFUSED = {
+    "tsne": lambda source: source.tsne(),
+    "correct-batch": lambda source: source.correct_batch(batch="batch", protect="group"),
+    "transpose": lambda source: source.transpose().transpose(),
+    "predict": lambda source: source.predict(model=source.classify(target="group", k=1)),
+}
+
+
+def errors(folder, chain, shift, seeds, **settings):
+    for seed in range(seeds):
+        values, groups = two_groups(40, 500, shift, seed)
+        source = study(folder, values, group=groups, batch=np.arange(40) // 20 + 1)
+        yield summary(chain(source).classify(target="group", folds=5, **settings), "cv_error")
+
+
+@pytest.mark.parametrize("model", ["auto", *TITLES])
+def test_every_model_gives_chance_on_noise_and_finds_a_signal(tmp_path, model):
+    settings = {"model": model, **QUICK.get(model, {})}
+    assert 0.4 < np.mean(list(errors(tmp_path, best, 0, 8, **settings))) < 0.62
+    assert next(errors(tmp_path, best, 2, 1, **settings)) <= 0.1
+
+
+@pytest.mark.parametrize("use", CHAINS)
+def test_every_chain_gives_chance_on_noise_and_finds_a_signal(tmp_path, use):
+    settings = {"model": "lda", "shrinkage": 0.9}
+    assert 0.4 < np.mean(list(errors(tmp_path, CHAINS[use], 0, 8, **settings))) < 0.62
+    assert next(errors(tmp_path, CHAINS[use], 2, 1, **settings)) <= 0.1
+
+
+@pytest.mark.parametrize("use", REFUSED)
+def test_other_chains_are_refused(tmp_path, use):
+    with pytest.raises(Remediable, match="would be too low"):
+        next(errors(tmp_path, REFUSED[use], 0, 1))
+
+
+def test_no_learning_step_is_left_out():
+    steps = {use: step for use, step in CATALOGUE.items() if step.takes is Dataset and step.gives is Dataset}
+    assert {use for use, step in steps.items() if issubclass(step, Transform) and step.learns} <= set(CHAINS)
+
+
+def test_shuffled_runs_repeat_the_filter_and_give_a_fair_p_value(tmp_path):
+    def tested(shift, seed):
+        values, groups = two_groups(30, 300, shift, seed)
+        return best(study(tmp_path, values, group=groups)).classify(target="group", k=3, folds=3, permutations=19)
+
+    real = tested(2, 0)
+    assert summary(real, "permutation_p") == 1 / 20 and 0.4 < real.tables["permutations"]["error"].mean() < 0.6
+    assert 0.3 < np.mean([summary(tested(0, seed), "permutation_p") for seed in range(6)]) < 0.8
+
+
+def test_genes_chosen_for_the_outcome_cannot_compare_treatments(tmp_path):
+    values, groups = two_groups()
+    source = study(tmp_path, values, group=groups, arm=["x", "y", "y"] * 8)
+    with pytest.raises(Remediable, match="too sure") as caught:
+        best(source).compare_treatments(therapy="arm", outcome="group", success="a")
+    assert caught.value.input == source.id
