@@ -90,3 +90,9 @@ def test_clusters_can_be_named_as_the_next_steps_input(analyst):
     analyst.choose(analyst.panel.input, "k-means (2 clusters)")
     analyst.fill_and_run(group="cluster")
     assert analyst.page.headline.text().startswith("There are no p-values")
+
+
+def test_a_click_right_on_a_point_selects_it(analyst):
+    analyst.run_step("pca")
+    analyst.click_point(analyst.canvas.xs[5], analyst.canvas.ys[5])
+    assert analyst.selected("sample") == {"s5"}

@@ -61,7 +61,8 @@ def test_expression_journey(user):
     user.fill_and_run()
     assert user.page.headline.text() == "Kept 79 of 128 samples."
     user.run_step("filter", by="differential", group="subtype", top="100")
-    user.run_step("knn", k="1-20")
+    user.run_step("knn", model="nearest neighbours", k="1-20")
+    user.click_tab(user.page.figures, "curve")
     assert [node.id for node in user.session.graph.lineage("classify")] == [
         "leukaemia",
         "select",

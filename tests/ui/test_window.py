@@ -20,7 +20,9 @@ from samples import CENTRES, two_groups, write_images, write_study
 def analyst(user, pick, tmp_path):
     """A user with a small matrix open."""
     values, groups = two_groups()
-    matrix, sheet = write_study(tmp_path, values, group=groups, same="x", age=range(100, 4, -4))
+    matrix, sheet = write_study(
+        tmp_path, values, group=groups, same="x", age=range(100, 4, -4), arm=["x", "y", "y"] * 8
+    )
     pick(matrix)
     user.press("Ctrl+M")
     user.type(user.field("samples").focusProxy(), str(sheet), enter=True)
@@ -67,7 +69,7 @@ def test_an_error_stands_beside_its_field_and_changes_nothing(analyst):
     before = list(analyst.session.done)
     analyst.run_step("classify", target="same")
     assert 'only the class "x"' in analyst.panel.form.errors["target"].text()
-    analyst.fill_and_run(target="group", k="few")
+    analyst.fill_and_run(target="group", model="nearest neighbours", k="few")
     assert [name for name, label in analyst.panel.form.errors.items() if label.isVisible()] == ["k"]
     assert analyst.session.done == before
 
@@ -75,6 +77,7 @@ def test_an_error_stands_beside_its_field_and_changes_nothing(analyst):
 def test_a_form_follows_the_current_data_and_keeps_what_was_typed(analyst):
     analyst.run_step("filter", top="20")
     analyst.find_step("classify")
+    analyst.choose(analyst.field("model"), "nearest neighbours")
     analyst.type(analyst.field("k"), "3, 5")
     analyst.show("read-matrix")
     analyst.fill_and_run()
@@ -128,7 +131,7 @@ def test_tables_sort_filter_select_and_copy(analyst):
     analyst.click(table.viewport(), table.visualRect(table.source.index(1, 0)).center())
     assert analyst.selected("sample") == {"s22"}
     analyst.press("Ctrl+C")
-    assert QApplication.clipboard().text() == "id\tgroup\tsame\tage\ns22\ta\tx\t12\n"
+    assert QApplication.clipboard().text() == "id\tgroup\tsame\tage\tarm\ns22\ta\tx\t12\ty\n"
     analyst.type(analyst.page.search, "S2")
     assert table.shown_frame()["id"].tolist() == ["s23", "s22", "s21", "s20", "s2"]
 
@@ -190,6 +193,9 @@ def test_exports(analyst, pick, tmp_path):
     assert QImage(str(tmp_path / "f.png")).width() > 1000
 
 
+RECORDS = {"therapy": "arm", "outcome": "group", "success": "a"}  # no default can know these
+
+
 def test_every_step_has_a_form_that_gives_back_its_settings(analyst, pick, tmp_path):
     pick(write_images(tmp_path / "images"))
     analyst.press("Ctrl+I")
@@ -204,7 +210,7 @@ def test_every_step_has_a_form_that_gives_back_its_settings(analyst, pick, tmp_p
         ):
             analyst.show("measure" if use == "label-cells" else "read-matrix")
             analyst.window.commands[use].trigger()
-            analyst.fill_and_run()
+            analyst.fill_and_run(**{"compare-treatments": RECORDS}.get(use, {}))
             assert analyst.panel is None, f"{use} did not run on its defaults"
     for node in analyst.session.graph.values():
         analyst.window.edit_step(node.id)

@@ -39,6 +39,13 @@ class Viewport(pg.ViewBox):
             self.translateBy(x=shift.x() if axis != 1 else None, y=shift.y() if axis != 0 else None)
 
 
+class Symbols(pg.ScatterPlotItem):
+    """Points that leave clicks to the viewport."""
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.ignore()
+
+
 def adds(event: Any) -> bool:
     """Whether a gesture adds to the selection instead of replacing it."""
     return bool(event.modifiers() & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))

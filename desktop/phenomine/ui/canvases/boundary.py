@@ -8,13 +8,13 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QPainter
-from PySide6.QtWidgets import QSlider
+from PySide6.QtWidgets import QSizePolicy, QSlider
 
 from phenomine.data.figures import Boundary
 from phenomine.data.wording import plural
 from phenomine.steps.classifying.models import TITLES, described_setting
 from phenomine.ui import theme
-from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, adds, set_titles
+from phenomine.ui.canvases.base import Canvas, Symbols, Viewport, add_plot, adds, set_titles
 from phenomine.ui.canvases.coloring import Key, Legend
 from phenomine.ui.widgets import choose, label, named, row
 from phenomine.ui.workbench import Workbench
@@ -57,8 +57,7 @@ class BoundaryCanvas(Canvas):
         set_titles(self._errors, "simple to flexible", "Error (%)")
         self._errors.getAxis("bottom").setTicks([[]])
         self.view.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        self.regions, self.symbols = pg.ImageItem(), pg.ScatterPlotItem()
-        self.symbols.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
+        self.regions, self.symbols = pg.ImageItem(), Symbols()
         self._lines = [self._errors.plot(pen=pg.mkPen(color, width=2)) for color in (theme.ink(0.45), theme.ink(0.9))]
         self._now = pg.InfiniteLine(0, 90, pg.mkPen(theme.ACCENT))
         self._errors.addItem(self._now, ignoreBounds=True)
@@ -95,10 +94,12 @@ class BoundaryCanvas(Canvas):
         self.slider.setPageStep(1)
         self.slider.valueChanged.connect(self._draw)
         self.reading = label("Fitting…", "heading", wrap=False)
-        self.reading.setMinimumWidth(self.fontMetrics().averageCharWidth() * 56)
+        # Its text must not resize the slider under the mouse.
+        self.reading.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         slider_row = row(label("Complexity", wrap=False), self.slider, self.reading)
         slider_row.setContentsMargins(8, 0, 8, 0)
-        slider_row.setStretch(1, 1)
+        slider_row.setStretch(1, 2)
+        slider_row.setStretch(2, 3)
         self.stack.insertLayout(2, slider_row)
 
     def _axis_name(self, axis: int) -> str:

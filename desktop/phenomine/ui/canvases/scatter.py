@@ -12,7 +12,7 @@ from phenomine.data.figures import Scatter
 from phenomine.data.plots import ItemPlots
 from phenomine.data.selection import Region, inside
 from phenomine.ui import theme
-from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, adds, padded, set_titles
+from phenomine.ui.canvases.base import Canvas, Symbols, Viewport, add_plot, adds, padded, set_titles
 from phenomine.ui.canvases.coloring import Legend, colorable, coloring
 from phenomine.ui.canvases.panels import ItemPlotsCanvas
 from phenomine.ui.table_view import cell_text
@@ -32,8 +32,7 @@ class ScatterCanvas(Canvas):
         self._figure, self._table, self._node, self._points = figure, table, node, figure.points
         self._plot, self.legend = add_plot(self, self.box), Legend()
         self.view.addItem(self.legend)
-        self.symbols, self._cloud = pg.ScatterPlotItem(), pg.ImageItem()
-        self.symbols.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
+        self.symbols, self._cloud = Symbols(), pg.ImageItem()
         self._lasso = pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=1.5))
         self._guides: list[pg.InfiniteLine] = []
         self.detail = ItemPlotsCanvas(figure.detail, workbench, {}) if isinstance(figure.detail, ItemPlots) else None
