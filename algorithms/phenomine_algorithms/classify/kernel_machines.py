@@ -26,6 +26,7 @@ def _comparisons(kernel: str, first: Floats, second: Floats) -> Floats:
         products *= -2
         products += squared_lengths(first)[:, None]
         products += squared_lengths(second)
+        np.maximum(products, 0, out=products)
     return products
 
 

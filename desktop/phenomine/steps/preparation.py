@@ -134,7 +134,7 @@ class Preparation:
         if len(empty := np.flatnonzero(gaps > needed / 2)):
             raise InputError(
                 f"{listed(data.observations.ids[empty])}: {gaps[empty].min():,} or more of the "
-                f"{counted(needed, self.features.noun)} that are needed have no value. Select the other "
+                f"{counted(needed, 'needed value')} are missing. Select the other "
                 f"{plural(data.observations.noun)} first."
             )
         return [f"{counted(int(gaps.sum()), 'needed value')} had to be filled in."] if gaps.any() else []
