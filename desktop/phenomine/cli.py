@@ -35,6 +35,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("Interrupted.", file=sys.stderr)
         return 130
+    except Exception as error:
+        from phenomine.session.faults import log_fault, log_file
+
+        log_fault(error)
+        where = "".join(f"{note}: " for note in getattr(error, "__notes__", ()))
+        print(f"{where}Phenomine failed ({error!r}). The details are in {log_file()}.", file=sys.stderr)
+        return 1
 
 
 def _window_parser() -> argparse.ArgumentParser:

@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import charset_normalizer
@@ -49,8 +49,8 @@ def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file to write, which takes the place of `path` only once it is whole and on disk."""
+def replacing(path: Path, guard: AbstractContextManager[object] | None = None) -> Iterator[Path]:
+    """A temporary file to write, which takes the place of `path`, within `guard`, once it is whole and on disk."""
     target = path.resolve()
     partial = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     with reported("write", path):
@@ -59,6 +59,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(target)
+            with guard or nullcontext():
+                partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

@@ -10,6 +10,7 @@ from importlib import import_module
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Result
 from phenomine.session.graph import Graph, Node
+from phenomine.session.memory import check_memory
 from phenomine.session.results import Results
 from phenomine.steps.step import Context, Stage
 from phenomine_algorithms.errors import InputError
@@ -41,6 +42,7 @@ class Job:
             data = context.lineage[-1].data if context.lineage else None
             if reason := node.step.unsuited(data):
                 raise InputError(reason)
+            check_memory(node.step.memory(data))
             for library in node.step.late_imports(data):
                 import_module(library)
             if kernels := sys.modules.get("phenomine_algorithms.kernels"):  # it imports Numba, which few steps need

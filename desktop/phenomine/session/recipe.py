@@ -36,6 +36,9 @@ def naming_step(label: str) -> Iterator[None]:
         yield
     except InputError as error:
         raise InputError(f"Step {label}: {error}") from error
+    except Exception as error:
+        error.add_note(f"Step {label}")
+        raise
 
 
 def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
@@ -73,17 +76,29 @@ def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
 
 def write_recipe(graph: Graph, labelling: Labelling, path: Path) -> None:
     """Write the steps, and beside them the labels if a step uses them."""
-    labels = path.with_name(f"{path.stem}-labels.tsv")
     sections = []
     for node in graph.values():
-        entry = {"id": node.id, "use": node.step.use, "name": node.title, "input": node.input, **dict(node.step)}
-        if node.step.reads_labels():
-            write_table(label_table(labelling), labels)
-            entry["path"] = labels
-        lines = (f"{key} = {_toml(value, path)}\n" for key, value in entry.items() if value not in (None, (), {}))
+        entry = {"id": node.id, "use": node.step.use, "name": node.title, "input": node.input}
+        entry |= exported_parameters(node, labelling, path)
+        lines = (f"{key} = {_toml(value, path)}\n" for key, value in entry.items() if value is not None)
         sections.append("[[step]]\n" + "".join(lines))
     with replacing(path) as partial:
         partial.write_text("\n".join(sections), encoding="utf-8")
+
+
+def exported_parameters(node: Node, labelling: Labelling, path: Path) -> dict[str, Any]:
+    """For the recipe or script at `path`. If the step uses the session's labels, they are written beside that."""
+    parameters = node.step.settings()
+    if node.step.reads_labels():
+        parameters["path"] = path.with_name(f"{path.stem}-labels.tsv")
+        write_table(label_table(labelling), parameters["path"])
+    return parameters
+
+
+def relative_path(target: Path, file: Path) -> str:
+    with suppress(ValueError):  # on another drive
+        target = Path(os.path.relpath(target.resolve(), file.resolve().parent))
+    return target.as_posix()
 
 
 def _entries(path: Path) -> list[dict[str, Any]]:
@@ -103,9 +118,7 @@ def _entries(path: Path) -> list[dict[str, Any]]:
 def _toml(value: Any, recipe: Path) -> str:
     """A value on one line, as people write recipes."""
     if isinstance(value, Path):
-        with suppress(ValueError):  # on another drive
-            value = Path(os.path.relpath(value.resolve(), recipe.resolve().parent))
-        value = value.as_posix()
+        value = relative_path(value, recipe)
     if isinstance(value, tuple):
         return f"[{', '.join(_toml(item, recipe) for item in value)}]"
     if isinstance(value, dict):

@@ -1,6 +1,7 @@
 """Where a session's results are kept: in memory while in use, and in a database for undo, recovery and saving."""
 
 import json
+import threading
 from typing import Any
 
 from phenomine.data.result import Result
@@ -11,6 +12,7 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 _BYTES_PER_TRANSACTION = 2**24
+_CHUNK = "SELECT content FROM chunks WHERE id = ?"
 
 
 class Results:
@@ -18,6 +20,8 @@ class Results:
 
     def __init__(self, database: Database, *, durable: bool) -> None:
         self.database, self._durable = database, durable
+        self.source: Database | None = None  # the saved session that still holds some of the chunks
+        self._source_lock, self._absorbing = threading.Lock(), threading.Lock()
         self._loaded: dict[str, Result] = {}
         self.decode = Decoder(self.chunk)
 
@@ -58,10 +62,52 @@ class Results:
             raise self._damaged() from error
 
     def chunk(self, id: str) -> bytes:
-        rows = self.database.query("SELECT content FROM chunks WHERE id = ?", id)
-        if not rows or chunk_id(rows[0][0]) != id:
+        with self._source_lock:
+            rows = self.source.query(_CHUNK, id) if self.source else []
+        if not (rows := rows or self.database.query(_CHUNK, id)) or chunk_id(rows[0][0]) != id:
             raise self._damaged()
         return rows[0][0]
+
+    def absorb(self, progress: Progress = SILENT) -> None:
+        """Copy the source's chunks, after which it is free to be moved or replaced."""
+        with self._absorbing:
+            if self.source:
+                self._copy(self.source, progress)
+                self._release_source()
+
+    def _copy(self, source: Database, progress: Progress) -> None:
+        wanted = sorted({*source.query("SELECT id FROM chunks")} - {*self.database.query("SELECT id FROM chunks")})
+        waiting: dict[str, bytes] = {}
+        for (id,) in progress.each(wanted):
+            waiting[id] = source.query(_CHUNK, id)[0][0]
+            if sum(map(len, waiting.values())) >= _BYTES_PER_TRANSACTION:
+                self._flush(waiting)
+        self._flush(waiting)
+
+    def lacks_chunks(self) -> bool:
+        used = (
+            "SELECT 1 FROM results, json_each(results.chunks) AS used WHERE used.value NOT IN (SELECT id FROM chunks)"
+        )
+        return bool(self.database.query(f"{used} LIMIT 1"))
+
+    def put_document(self, id: str, value: str, chunks: str) -> None:
+        with self.database.transaction() as connection:
+            connection.execute("INSERT INTO results VALUES (?, ?, ?)", (id, value, chunks))
+
+    def close(self) -> None:
+        self._release_source()
+        self.database.close()
+
+    def _release_source(self) -> None:
+        with self._source_lock:
+            if self.source:
+                self.source.close()
+            self.source = None
+
+    def _flush(self, waiting: dict[str, Any]) -> None:
+        with self.database.transaction() as connection:
+            connection.executemany("INSERT OR IGNORE INTO chunks VALUES (?, ?)", waiting.items())
+        waiting.clear()
 
     def _damaged(self) -> InputError:
         return InputError(f"Part of {self.database.name} is damaged and cannot be read.")
@@ -70,21 +116,15 @@ class Results:
         used: set[str] = set()
         waiting: dict[str, memoryview] = {}
 
-        def flush() -> None:
-            with self.database.transaction() as connection:
-                connection.executemany("INSERT OR IGNORE INTO chunks VALUES (?, ?)", waiting.items())
-            waiting.clear()
-
         def put(content: memoryview) -> str:
             progress.report(0.5)
             used.add(chunk := chunk_id(content))
             if not self.database.query("SELECT 1 FROM chunks WHERE id = ?", chunk):
                 waiting[chunk] = content
                 if sum(map(len, waiting.values())) >= _BYTES_PER_TRANSACTION:
-                    flush()
+                    self._flush(waiting)
             return chunk
 
         value = json.dumps(Encoder(put)(result))
-        flush()
-        with self.database.transaction() as connection:
-            connection.execute("INSERT INTO results VALUES (?, ?, ?)", (id, value, json.dumps(sorted(used))))
+        self._flush(waiting)
+        self.put_document(id, value, json.dumps(sorted(used)))

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import json
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,8 +17,8 @@ from phenomine.data.result import Result
 from phenomine.data.selection import Selection
 from phenomine.session.graph import Graph, Node
 from phenomine.session.job import Job
-from phenomine.session.snapshot import read_snapshot, write_snapshot
-from phenomine.session.store import STATUS, Address, Store
+from phenomine.session.snapshot import open_snapshot, read_snapshot, write_snapshot
+from phenomine.session.store import SAVE_ID, STATUS, Address, Store
 from phenomine.steps.step import Step
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
@@ -48,12 +51,18 @@ class Session:
         # The last edit that the file has; recovered work matches none.
         self._saved: Edit | None = Edit("", {}, {}) if status.get("modified") else None
         self._set(records)
+        if self.path and self.store.results.lacks_chunks():  # it was killed before it had absorbed its file
+            with suppress(InputError):
+                self.store.results.source = open_snapshot(self.path)
 
     @classmethod
-    def open(cls, path: Path, store: Store | None = None, progress: Progress = SILENT) -> Session:
+    def open(cls, path: Path, store: Store | None = None, *, absorb: bool = True) -> Session:
+        """Without `absorb` it is ready at once, and reads from the file until its results' `absorb` is called."""
         store = store or Store()
         try:
-            read_snapshot(path, store, progress)
+            read_snapshot(path, store)
+            if absorb:
+                store.results.absorb()
             session = cls(store)
         except BaseException:
             store.close()
@@ -155,14 +164,17 @@ class Session:
         """A function that writes the session as it is now, and returns one that marks it as saved."""
         self.keep_views(self.layout)
         records, ids, edit = self.store.rows(), [node.result for node in self.graph.values()], self._last_edit()
+        id, replaces = uuid.uuid4().hex, self._records[SAVE_ID[0]].get(SAVE_ID[1], "")
+        is_own_file = self.path is not None and self.path.resolve() == path.resolve()
 
         def mark_saved() -> None:
             self.path, self._saved = path.absolute(), edit
-            self.store.write({STATUS: self._status(self.modified)})
-            self._set({})
+            self.store.write({STATUS: self._status(self.modified), SAVE_ID: id})
+            self._set({SAVE_ID: id})
 
         def write(progress: Progress) -> Callable[[], None]:
-            write_snapshot(path, records, ids, self.store.results, progress)
+            rows = [*records, (*SAVE_ID, json.dumps(id))]
+            write_snapshot(path, rows, ids, self.store.results, progress, replaces=replaces if is_own_file else None)
             return mark_saved
 
         return write
@@ -194,7 +206,7 @@ class Session:
                 self._records[kind][key] = value
             self._labels_digest ^= _digest(old) ^ _digest(value)
         kinds = {kind for kind, _ in changes}
-        if kinds - {"view"}:
+        if kinds - {"view", "file"}:
             self.graph = Graph(self._records["node"].values(), f"{self._labels_digest:x}")
             self.store.results.release_all_but({node.result for node in self.graph.values()})
         for listener in self.listeners:

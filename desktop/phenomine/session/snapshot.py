@@ -1,89 +1,113 @@
 """Saved sessions: one closed SQLite file that holds only what the session uses."""
 
 import json
-import os
-from collections.abc import Callable, Iterable
-from contextlib import closing, suppress
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
-from typing import Any
 
-import phenomine_resources
 from phenomine.formats.files import replacing, reported
 from phenomine.session.database import Database
+from phenomine.session.links import localized, portable
 from phenomine.session.results import Results
-from phenomine.session.store import LARGE_PAGE, STATUS, Store
+from phenomine.session.store import LARGE_PAGE, SAVE_ID, STATUS, Store
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
 
 SUFFIX = ".phenomine"
+_LONGEST_TURN = 5  # seconds; a lock that is older was left by a process that died
+
+
+class ChangedElsewhere(InputError):
+    """Saving would overwrite what another window saved."""
 
 
 def write_snapshot(
-    path: Path, records: list[tuple[str, str, str]], result_ids: Iterable[str], results: Results, progress: Progress
+    path: Path,
+    records: list[tuple[str, str, str]],
+    result_ids: Iterable[str],
+    results: Results,
+    progress: Progress,
+    *,
+    replaces: str | None = None,
 ) -> None:
-    def portable(text: str) -> str:
-        return _with_paths(text, lambda link: _with_routes(link, path.resolve().parent))
-
+    """With `replaces`, only if the file is still the save of that id, which is "" for one that has none."""
+    folder = path.resolve().parent
+    if replaces is not None:
+        _check_unchanged(path, replaces)
+    results.absorb(progress.part(0, 0))  # the file that they came from may be about to go
     documents = {id: results.document(id, progress.part(0, 0)) for id in result_ids}
     chunks = sorted({chunk for _, used in documents.values() for chunk in json.loads(used)})
-    with replacing(path) as partial, closing(Database(partial, name=path.name)) as file:
+    guard = nullcontext() if replaces is None else _own_turn(path, replaces)
+    with replacing(path, guard) as partial, closing(Database(partial, name=path.name)) as file:
         # The file is not in its place yet, and is synced as a whole before it is.
         file.query("PRAGMA journal_mode = OFF")
         file.query("PRAGMA synchronous = OFF")
         file.create(LARGE_PAGE)
         with file.transaction() as connection:
-            kept = [(kind, key, portable(value)) for kind, key, value in records if (kind, key) != STATUS]
-            connection.executemany("INSERT INTO records VALUES (?, ?, ?)", kept)
+            kept = [(kind, key, portable(value, folder)) for kind, key, value in records if (kind, key) != STATUS]
+            connection.executemany("INSERT OR REPLACE INTO records VALUES (?, ?, ?)", kept)
             for id, (value, used) in documents.items():
-                connection.execute("INSERT INTO results VALUES (?, ?, ?)", (id, portable(value), used))
+                connection.execute("INSERT INTO results VALUES (?, ?, ?)", (id, portable(value, folder), used))
             for chunk in progress.each(chunks):
                 connection.execute("INSERT INTO chunks VALUES (?, ?)", (chunk, results.chunk(chunk)))
 
 
-def read_snapshot(path: Path, store: Store, progress: Progress) -> None:
-    """Copy a saved session into an empty store. The file is only read."""
-
-    def local(text: str) -> str:
-        return _with_paths(text, lambda link: _located(link, path.resolve().parent))
-
-    with reported("open", path):
-        path.open("rb").close()
-    bulk = store.results.database
+def read_snapshot(path: Path, store: Store) -> None:
+    """Fill an empty store from a saved session, which is only read. Its bulk stays there until it is absorbed."""
+    store.results.source = file = open_snapshot(path)
+    folder, bulk = path.resolve().parent, store.results.database
     bulk.name = path.name
-    with closing(Database(path, read_only=True)) as file:
-        file.check_format()
-        if path.stat().st_size < file.query("PRAGMA page_count")[0][0] * file.query("PRAGMA page_size")[0][0]:
-            raise InputError(f"{path.name} is damaged or incomplete.")
-        with file.transaction() as source:
-            source.backup(bulk.connection, pages=256, progress=lambda _, left, all: progress.report(1 - left / all))
     try:
-        store.write_rows([(kind, key, local(value)) for kind, key, value in bulk.query("SELECT * FROM records")])
-        documents = [(local(value), id) for id, value in bulk.query("SELECT id, value FROM results")]
+        store.write_rows([(kind, key, localized(value, folder)) for kind, key, value in file.query("SELECT * FROM records")])
+        documents = [(id, localized(value, folder), used) for id, value, used in file.query("SELECT * FROM results")]
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged or incomplete.") from error
     with bulk.transaction() as connection:
-        connection.executemany("UPDATE results SET value = ? WHERE id = ?", documents)
-        connection.execute("DELETE FROM records")
+        connection.executemany("INSERT INTO results VALUES (?, ?, ?)", documents)
 
 
-def _with_paths(text: str, change: Callable[[dict[str, Any]], dict[str, Any]]) -> str:
-    if '"path"' not in text:
-        return text
-    return json.dumps(json.loads(text, object_hook=lambda item: change(item) if item.get("$") == "path" else item))
+def open_snapshot(path: Path) -> Database:
+    with reported("open", path):
+        path.open("rb").close()
+    file = Database(path, read_only=True)
+    try:
+        file.check_format()
+        if path.stat().st_size < file.query("PRAGMA page_count")[0][0] * file.query("PRAGMA page_size")[0][0]:
+            raise InputError(f"{path.name} is damaged or incomplete.")
+    except InputError:
+        file.close()
+        raise
+    return file
 
 
-def _with_routes(link: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """Add the ways to find a file again after the session, or Phenomine itself, has moved."""
-    target = Path(link["absolute"])
-    if target.is_relative_to(phenomine_resources.FOLDER):
-        link["bundled"] = target.relative_to(phenomine_resources.FOLDER).as_posix()
-    elif target.is_absolute():
-        with suppress(ValueError):  # on another drive
-            link["relative"] = Path(os.path.relpath(target, folder)).as_posix()
-    return link
+def _check_unchanged(path: Path, id: str) -> None:
+    if not path.exists():
+        return
+    try:
+        with closing(open_snapshot(path)) as file:
+            rows = file.query("SELECT value FROM records WHERE kind = ? AND key = ?", *SAVE_ID)
+    except InputError:
+        rows = [("null",)]
+    if (rows[0][0] if rows else '""') != json.dumps(id):
+        raise ChangedElsewhere(
+            f"{path.name} has been changed since this session read or saved it, perhaps by another window. "
+            "Save under another name, so that neither's work is lost."
+        )
 
 
-def _located(link: dict[str, Any], folder: Path) -> dict[str, Any]:
-    starts = {"bundled": phenomine_resources.FOLDER, "relative": folder}
-    places = [(start / link[route]).resolve() for route, start in starts.items() if route in link]
-    return {"$": "path", "absolute": next((str(place) for place in places if place.exists()), link["absolute"])}
+@contextmanager
+def _own_turn(path: Path, id: str) -> Iterator[None]:
+    """Nobody else replaces the file between the check and the end of this."""
+    lock = path.resolve().with_name(f".{path.resolve().name}.lock")
+    deadline = time.monotonic() + _LONGEST_TURN
+    while time.monotonic() < deadline:
+        with suppress(FileExistsError):
+            lock.touch(exist_ok=False)
+            break
+        time.sleep(0.02)
+    try:
+        _check_unchanged(path, id)
+        yield
+    finally:
+        lock.unlink(missing_ok=True)

@@ -24,6 +24,7 @@ Address = tuple[str, str]  # a record's kind and key
 
 LARGE_PAGE = 2**16
 STATUS: Address = ("working", "status")
+SAVE_ID: Address = ("file", "id")  # new at each save, to notice when another window has saved
 
 
 def data_folder() -> Path:
@@ -81,7 +82,7 @@ class Store:
         return self.results.parse(rows[0][0]) if rows else {}
 
     def close(self, *, discard: bool = True) -> None:
-        self.results.database.close()
+        self.results.close()
         self._edits.close()
         if discard and self.folder:
             shutil.rmtree(self.folder, ignore_errors=True)

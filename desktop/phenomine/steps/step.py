@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from phenomine.data.dataset import Dataset
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Data, Fit, Result
-from phenomine.steps.parameters import as_choice, choices, explain, shown
+from phenomine.steps.parameters import applies, as_choice, choices, explain, shown
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
@@ -36,6 +36,8 @@ class Step(BaseModel):
     is_analysis: ClassVar[bool] = False  # an analysis is a later step's input only when that step names it
     keywords: ClassVar[str] = ""
     libraries: ClassVar[tuple[str, ...]] = ()  # modules that it imports late, loaded before its time is taken
+    copies: ClassVar[float] = 3  # of its input's values that it may hold at once, its result's among them
+    in_methods: ClassVar[str]  # what it did, as a sentence of a paper's methods, without the settings or the full stop
     changes_values: ClassVar[bool] = True  # False if it only drops or annotates rows and columns
     replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
@@ -73,6 +75,19 @@ class Step(BaseModel):
     def caption(self) -> str:
         """Its name in the browser."""
         return self.title
+
+    def settings(self) -> dict[str, Any]:
+        """Its parameters, without those that are unset, or that do not apply and have their default."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self
+            if value not in (None, (), {}) and (value != fields[name].default or applies(name, fields, vars(self).get))
+        }
+
+    def memory(self, data: Any) -> int:
+        """About the most bytes that running it adds."""
+        return int(self.copies * data.values.nbytes) if isinstance(data, Dataset) else 0
 
     def named_steps(self) -> dict[str, str]:
         """The steps that it depends on besides its input, by the parameter that names each."""

@@ -3,9 +3,7 @@
 import gc
 import signal
 import sys
-import traceback
 from pathlib import Path
-from types import TracebackType
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QMargins, QTimer
@@ -13,15 +11,15 @@ from PySide6.QtWidgets import QApplication
 
 from phenomine import __version__
 from phenomine.ui import theme
-from phenomine.ui.widgets import show_message
+from phenomine.ui.faults import FaultReporter
 from phenomine.ui.window import MainWindow
-from phenomine_algorithms.errors import InputError
 
 
 def run_window(files: list[Path]) -> int:
     application = QApplication(["phenomine"])
     window = start(application)
-    sys.excepthook = lambda kind, error, trace: _report(window, error, trace)
+    reporter = FaultReporter(window)
+    sys.excepthook = lambda kind, error, trace: reporter.raised.emit(error)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see it
     QTimer.singleShot(0, lambda: window.documents.start(files))
     return application.exec()
@@ -41,12 +39,3 @@ def start(application: QApplication) -> MainWindow:
     gc.freeze()
     window.collector = GarbageCollector()
     return window
-
-
-def _report(window: MainWindow, error: BaseException, trace: TracebackType | None) -> None:
-    if isinstance(error, InputError):
-        show_message(window, str(error))
-        return
-    details = "".join(traceback.format_exception(type(error), error, trace))
-    print(details, file=sys.stderr)
-    show_message(window, "Something went wrong inside Phenomine. Your work is kept.", details)

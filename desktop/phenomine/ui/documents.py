@@ -1,6 +1,7 @@
 """Opening, saving and recovering sessions, and bringing files into them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, QSettings, QTimer, Signal
@@ -8,10 +9,12 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
 from phenomine.formats.two_colour import SUFFIXES as SCAN_SUFFIXES
+from phenomine.session.graph import Node
 from phenomine.session.recipe import read_recipe
+from phenomine.session.relink import relinked
 from phenomine.session.session import Session
-from phenomine.session.snapshot import SUFFIX
-from phenomine.session.store import Store, UnsavedWork, data_folder, unsaved_work
+from phenomine.session.snapshot import SUFFIX, ChangedElsewhere
+from phenomine.session.store import Address, Store, UnsavedWork, data_folder, unsaved_work
 from phenomine.steps.classifying.model_file import SUFFIX as MODEL_SUFFIX
 from phenomine.steps.read_arrays import ReadArrays
 from phenomine.steps.read_images import ReadImages
@@ -43,6 +46,7 @@ class Documents(QObject):
     def __init__(self, workbench: Workbench, window: QWidget) -> None:
         super().__init__(window)
         self._workbench, self._window = workbench, window
+        workbench.replaced.connect(self._absorb)
 
     def start(self, files: Sequence[Path]) -> None:
         self.open_paths(files)
@@ -88,6 +92,18 @@ class Documents(QObject):
     def choose_model(self) -> None:
         kinds = f"Models (*{MODEL_SUFFIX})"
         self._open_chosen(QFileDialog.getOpenFileName(self._window, "Import a model", self.folder, kinds)[0])
+
+    def relink_images(self) -> None:
+        session, title = self._workbench.session, "Where are the images now?"
+        if folder := QFileDialog.getExistingDirectory(self._window, title, self.folder):
+
+            def prepare() -> Work:
+                return partial(relinked, session.graph, session.store.results, Path(folder))
+
+            def done(changes: Mapping[Address, Node]) -> None:
+                session.edit("Relink images", {at: node for at, node in changes.items() if node.id in session.graph})
+
+            self._workbench.steps.submit(Task("Relinking images", prepare, done, self._complain))
 
     def export(self, name: str, suffix: str, kind: str, write: Callable[[Path], object]) -> None:
         """Ask for a file, and call `write` with it on a worker."""
@@ -176,7 +192,7 @@ class Documents(QObject):
                 self._later(lambda: self._workbench.replace_session(session))
 
         def prepare() -> Work:
-            return lambda progress: Session.open(path, Store.durable(), progress)
+            return lambda _: Session.open(path, Store.durable(), absorb=False)
 
         self._workbench.files.submit(Task(f"Opening {path.name}", prepare, opened, self._complain, key="open"))
 
@@ -206,7 +222,18 @@ class Documents(QObject):
     def _run_recipe(self, path: Path) -> None:
         self._workbench.run("Open", lambda: read_recipe(path, self._workbench.session.graph).nodes, key=path)
 
+    def _absorb(self) -> None:
+        """Copy a session's bulk into the working copy, once its first view has been prepared."""
+        bench, results = self._workbench, self._workbench.session.store.results
+        if results.source and bench.views.busy:
+            QTimer.singleShot(50, self, self._absorb)
+        elif results.source:
+            bench.copying.submit(Task("Copying", lambda: results.absorb, lambda _: None, self._complain))
+
     def _complain(self, error: Exception) -> None:
+        if isinstance(error, ChangedElsewhere):
+            ask(self._window, "Changed elsewhere", str(error), {"Save as…": self.save_as})
+            return
         if not isinstance(error, InputError):
             raise error
         show_message(self._window, str(error))

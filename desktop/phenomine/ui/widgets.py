@@ -146,12 +146,13 @@ def _message_box(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon)
     return box
 
 
-def show_message(parent: QWidget, text: str, details: str = "", *, is_problem: bool = True) -> None:
+def show_message(parent: QWidget, text: str, details: str = "", *, is_problem: bool = True) -> QMessageBox:
     box = _message_box(
         parent, "Phenomine", text, QMessageBox.Icon.Warning if is_problem else QMessageBox.Icon.Information
     )
     box.setDetailedText(details)
     box.open()
+    return box
 
 
 def ask(
