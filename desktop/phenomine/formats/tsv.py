@@ -1,5 +1,6 @@
-"""Writing tables as tab-separated UTF-8, at full precision."""
+"""Writing tables as tab- or comma-separated UTF-8, at full precision."""
 
+import codecs
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -18,26 +19,29 @@ _NUMBER = r"^[+-]?[\d.,]+([eE][+-]?\d+)?$"
 
 def write_table(frame: pd.DataFrame, path: Path) -> None:
     with replacing(path) as partial, partial.open("wb") as file:
-        file.writelines(table_text(frame))
+        if path.suffix.lower() == ".csv":
+            file.writelines([codecs.BOM_UTF8, *table_text(frame, ",")])  # Excel takes a CSV without it for ANSI
+        else:
+            file.writelines(table_text(frame))
 
 
 def write_matrix(data: Dataset, path: Path) -> None:
     write_table(data.to_frame().rename_axis(data.features.noun).reset_index(allow_duplicates=True), path)
 
 
-def table_text(frame: pd.DataFrame) -> Iterator[bytes]:
+def table_text(frame: pd.DataFrame, delimiter: str = "\t") -> Iterator[bytes]:
     """The header and the rows, in pieces. Missing values are empty."""
-    yield ("\t".join(_as_text(pd.Series(frame.columns, dtype="str")).to_pylist()) + "\n").encode()
+    yield (delimiter.join(_as_text(pd.Series(frame.columns, dtype="str"), delimiter).to_pylist()) + "\n").encode()
     for rows in blocks(*frame.shape, budget=500_000):
-        columns = [_as_text(column) for _, column in frame.iloc[rows].items()]
-        yield "".join(f"{line}\n" for line in pc.binary_join_element_wise(*columns, "\t").to_pylist()).encode()
+        columns = [_as_text(column, delimiter) for _, column in frame.iloc[rows].items()]
+        yield "".join(f"{line}\n" for line in pc.binary_join_element_wise(*columns, delimiter).to_pylist()).encode()
 
 
-def _as_text(column: pd.Series) -> pa.Array:
+def _as_text(column: pd.Series, delimiter: str) -> pa.Array:
     text = pc.cast(pa.array(column, from_pandas=True), pa.string()).fill_null("")
     if pd.api.types.is_numeric_dtype(column):
         return text
     runs = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NUMBER))
     text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(text, '[\t\n\r"]'), quoted, text)
+    return pc.if_else(pc.match_substring_regex(text, f'[{delimiter}\t\n\r"]'), quoted, text)
