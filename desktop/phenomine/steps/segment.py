@@ -66,7 +66,7 @@ class Segment(Step):
         empty = [data.planes[field][data.channels.index(channel)].file for field in np.flatnonzero(counts == 0)]
         if not counts.any():
             raise InputError(f"No nuclei were found: {listed(empty)} seem blank in this channel.", field="channel")
-        cells = _cells(data.fields, counts, *np.hstack(centres))
+        cells = cell_axis(data.fields, counts, *np.hstack(centres))
         segmentation = Segmentation(data, channel, tuple(masks), cells)
         return Result(
             f"Found {segmentation} in channel {channel} of {data.fields}.",
@@ -94,7 +94,7 @@ class Segment(Step):
         )
 
 
-def _cells(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:
+def cell_axis(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:
     """Cells that carry their images' annotations."""
     homes = fields.take(np.repeat(np.arange(len(fields)), counts))
     numbers = np.concatenate([np.arange(1, count + 1) for count in counts])
