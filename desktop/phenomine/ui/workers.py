@@ -64,12 +64,12 @@ class Lane(QObject):
     def busy(self) -> bool:
         return self.worker is not None or bool(self.waiting)
 
-    def submit(self, task: Task) -> None:
+    def submit(self, task: Task, *, first: bool = False) -> None:
         if task.key is not None:
             self.waiting = [other for other in self.waiting if other.key != task.key]
             if self.worker and self.worker.task.key == task.key:
                 self.worker.progress.cancel()
-        self.waiting.append(task)
+        self.waiting.insert(0 if first else len(self.waiting), task)
         self._start_next()
 
     def cancel(self) -> None:
