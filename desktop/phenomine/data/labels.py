@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 from phenomine.data.images import ImageSet
-from phenomine_algorithms.arrays import Ints
+
+# How a label arose: who picked the cell, or that nobody judged it by itself.
+RANDOM, CHOSEN, SUGGESTED, ACCEPTED = ORIGINS = ("random", "chosen", "suggested", "accepted prediction")
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,11 @@ class Label:
     x: int
     y: int
     class_id: int
+    origin: str = CHOSEN
 
     @property
     def key(self) -> str:
         return f"{self.fingerprint}/{self.image}/{self.x},{self.y}"
-
-    def nucleus(self, mask: Ints) -> int:
-        """The number of the nucleus under the label in its field's label image, or 0."""
-        return int(mask[self.y, self.x]) if 0 <= self.y < mask.shape[0] and 0 <= self.x < mask.shape[1] else 0
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,30 @@ class Labelling:
     labels: tuple[Label, ...] = ()
 
 
-def labels_by_field(labels: Iterable[Label], images: ImageSet) -> dict[int | None, list[Label]]:
-    """The labels under their field's position, or under None if their image is not in the set."""
-    names = images.fields.ids.tolist()
-    exact, renamed = {}, {}
-    for field, planes in enumerate(images.planes):
-        exact["", names[field]] = field
-        for plane in planes:
-            exact[plane.fingerprint, names[field]] = renamed[plane.fingerprint] = field
-    found: dict[int | None, list[Label]] = {}
-    for label in labels:
-        found.setdefault(exact.get((label.fingerprint, label.image), renamed.get(label.fingerprint)), []).append(label)
+class FieldIndex:
+    """Finds the field that a label or a correction was made in."""
+
+    def __init__(self, images: ImageSet) -> None:
+        names = images.fields.ids.tolist()
+        files = [(field, plane) for field, planes in enumerate(images.planes) for plane in planes]
+        self._exact = {(plane.fingerprint, names[field]): field for field, plane in files}
+        self._exact |= {("", name): field for field, name in enumerate(names)}
+        self._by_content = _unambiguous((plane.fingerprint, field) for field, plane in files)
+        spellings = [(names[field], field) for field in range(len(names))]
+        for field, plane in files:
+            path = PurePosixPath(plane.file)
+            spellings += [(plane.file, field), (path.name, field), (path.stem, field)]
+        self._by_spelling = _unambiguous((name.casefold(), field) for name, field in spellings)
+
+    def find(self, name: str, fingerprint: str) -> int | None:
+        """With a fingerprint the file may have been renamed; without one, its own name will do for the field's."""
+        if (fingerprint, name) in self._exact:
+            return self._exact[fingerprint, name]
+        return self._by_content.get(fingerprint) if fingerprint else self._by_spelling.get(name.casefold())
+
+
+def _unambiguous(pairs: Iterable[tuple[str, int]]) -> dict[str, int | None]:
+    found: dict[str, int | None] = {}
+    for key, field in pairs:
+        found[key] = field if found.get(key, field) == field else None
     return found

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from phenomine.data.labels import CellClass, Label, Labelling
+from phenomine.data.labels import CHOSEN, CellClass, Label, Labelling
 from phenomine.data.result import Result
 from phenomine.data.selection import Selection
 from phenomine.session.graph import Graph, Node
@@ -93,9 +93,9 @@ class Session:
     def plan(self, requests: Sequence[Node]) -> Job:
         return Job(self.graph, requests, self.labelling(), self.store.results)
 
-    def accept(self, job: Job, title: str | None = None) -> None:
-        """Take a finished job's results as one edit, unless their steps were changed while it ran."""
-        changes = {}
+    def accept(self, job: Job, title: str | None = None, also: Iterable[Node] = ()) -> None:
+        """Take a finished job's results and `also` as one edit, unless their steps were changed while it ran."""
+        changes = {("node", node.id): node for node in also}
         for id in job.before.keys() & {id for node, _ in job.finished for id in (node.id, *node.dependencies)}:
             if id not in self.graph or self.graph[id].step != job.before[id].step:
                 raise InputError(f'"{job.before[id].name}" was changed while the step ran, so the result was dropped.')
@@ -204,7 +204,8 @@ class Session:
 def _digest(value: object) -> int:
     """A number for a label or class. Combined by XOR they name the labels' state, whatever order they came in."""
     if isinstance(value, Label):
-        text = f"{value.key}={value.class_id}"
+        # The usual origin adds nothing, so that sessions saved without origins are not out of date.
+        text = f"{value.key}={value.class_id}{'' if value.origin == CHOSEN else value.origin}"
     elif isinstance(value, CellClass):
         text = f"{value.id}={value.color}{value.name}"
     else:

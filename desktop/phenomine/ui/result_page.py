@@ -7,10 +7,15 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QSplitter, QTabWidget, QWidget
 
-from phenomine.data.figures import Micrographs
+from phenomine.data.figures import Micrographs, Scatter
+from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.canvases.base import Canvas
+from phenomine.ui.canvases.cells import CellsCanvas
+from phenomine.ui.labelling import tabs as cell_tabs
+from phenomine.ui.labelling.gallery import Gallery
+from phenomine.ui.labelling.gated import GatedCells
 from phenomine.ui.table_view import TableView
 from phenomine.ui.widgets import Banner, button, column, label, row, say, without_mnemonic
 from phenomine.ui.workbench import Workbench
@@ -50,6 +55,9 @@ class ResultPage(QWidget):
         self._body: QSplitter | None = None
         self.figures: LazyTabs | None = None
         self.tables: LazyTabs | None = None
+        self.gated: GatedCells | None = None
+        self._result: Result | None = None
+        self._errand: tuple[str, Callable[[Any], object]] | None = None  # a visit that waits for the result
         self.headline, self.notes = label("Loading…", "heading"), label(role="muted")
         for text in (self.headline, self.notes):
             text.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
@@ -72,9 +80,21 @@ class ResultPage(QWidget):
         self._layout.addWidget(self._stale_notice)
         self.notes.hide()
         workbench.steps_changed.connect(self._refresh)
+        workbench.selection_changed.connect(self._arrange)
 
     @property
-    def canvas(self) -> Canvas | None:
+    def shows_images(self) -> bool:
+        return self._result is not None and cell_tabs.image_tab(self._result) is not None
+
+    @property
+    def labeller(self) -> CellsCanvas | Gallery | None:
+        """The view that the labelling keys act on."""
+        if self.gated and self.gated.isVisible():
+            return self.gated
+        return self.canvas if isinstance(self.canvas, CellsCanvas | Gallery) else None
+
+    @property
+    def canvas(self) -> Canvas | Gallery | None:
         return self.figures.made.get(self.figures.current_name or "") if self.figures else None
 
     @property
@@ -90,8 +110,17 @@ class ResultPage(QWidget):
             "figure": self.figures.current_name,
             "table": self.tables.current_name,
             "canvases": canvases,
-            "sizes": self._body.sizes(),
+            "sizes": self._body.sizes() if not self._lower.isHidden() else self._state.get("sizes"),
         }
+
+    def visit(self, view: str, use: Callable[[Any], object]) -> None:
+        """Bring the "image" or the "gallery" of the cells to the front, and do something with it."""
+        self._errand = view, use
+        if self._result and self.figures and (image := cell_tabs.image_tab(self._result)):
+            self._errand = None
+            self.figures.setCurrentIndex(self.figures.names.index(image if view == "image" else view))
+            self._fill_figure(take_focus=True)
+            use(self.canvas)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -105,7 +134,7 @@ class ResultPage(QWidget):
         self._stale_notice.setVisible(is_stale)
         self.headline.setEnabled(not is_stale)
         if (wanted := graph[self.id].result) != self._result_id:
-            self._state, self._result_id = self.state(), wanted
+            self._state, self._result_id, self._result = self.state(), wanted, None
             self._workbench.with_result(self.id, self, lambda r: self._show(r) if wanted == self._result_id else None)
 
     def _show(self, result: Result) -> None:
@@ -114,15 +143,17 @@ class ResultPage(QWidget):
         state, old, focused = self._state, self._body, QApplication.focusWidget()
         had_focus = focused is not None and self.isAncestorOf(focused)
 
-        def canvas(name: str) -> Canvas:
+        def canvas(name: str) -> QWidget:
             settings = dict(state.get("canvases", {}).get(name, {}))
+            if view := cell_tabs.make_view(name, result, self._workbench, self.id, settings):
+                return view
             if state.get("result") != self._result_id and not isinstance(result.figures[name], Micrographs):
                 settings.pop("zoom", None)  # it was for other numbers
             return make_canvas(result.figures[name], result, self._workbench, self.id, settings)
 
-        self.figures = LazyTabs(
-            {name: figure.title for name, figure in result.figures.items()}, state.get("figure"), canvas
-        )
+        self._result, self.gated = result, None
+        self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure"), canvas)
+        self.figures.currentChanged.connect(lambda: self._fill_figure(take_focus=True))
         self.figures.setTabBarAutoHide(True)
         titles = {
             name: name.replace("_", " ").capitalize().replace("Pca", "PCA").replace("P values", "p-values")
@@ -133,13 +164,15 @@ class ResultPage(QWidget):
         self._table_tools.show()
         self.tables.currentChanged.connect(self._narrow_table)
         self._body = QSplitter(Qt.Orientation.Vertical)
-        self._body.addWidget(self.figures)
+        self._upper = QSplitter(childrenCollapsible=False)
+        self._upper.addWidget(self.figures)
+        self._body.addWidget(self._upper)
         # The notice takes its room from the tables, so that cells do not move under the mouse while being labelled.
-        lower = QWidget()
+        lower = self._lower = QWidget()
         column(self._stale_notice, self.tables, spacing=0, on=lower)
         lower.setMinimumHeight(90)
         self._body.addWidget(lower)
-        self.figures.setVisible(bool(result.figures))
+        self._upper.setVisible(bool(result.figures))
         self._body.setSizes(list(state.get("sizes") or (7800, 2200)))
         if old:
             old.hide()
@@ -150,9 +183,35 @@ class ResultPage(QWidget):
 
     def _fill_figure(self, take_focus: bool) -> None:
         if self.figures:
+            self._arrange()
             self.figures.fill()
         if self.canvas and (take_focus or self.hasFocus()):
             self.canvas.setFocus()
+        if (errand := self._errand) and self.shows_images:
+            self.visit(*errand)
+
+    def _arrange(self) -> None:
+        """The gallery and the accuracy take the tables' room, and a plot has the selected cells beside it."""
+        if self._result is None or self.figures is None or self.id not in (graph := self._workbench.session.graph):
+            return
+        figure = self._result.figures.get(self.figures.current_name or "")
+        self._lower.setVisible(figure is not None or not self._result.figures)
+        gates_cells = isinstance(figure, Scatter) and figure.points.noun == "cell"
+        is_plot = figure is not None and not isinstance(figure, Micrographs)
+        wanted = gates_cells or (is_plot and "cell" in self._workbench.session.selection.keys)
+        source = next((node for node in graph.lineage(self.id)[::-1] if node.step.gives is Segmentation), None)
+        if self.gated:
+            self.gated.setVisible(wanted)
+        elif wanted and source and (found := cell_tabs.nuclei_of(self._result)):
+            self._add_gated(found)
+        elif wanted and source:
+            self._workbench.with_result(source.id, self._upper, lambda above: self._add_gated(above.data))
+
+    def _add_gated(self, found: object) -> None:
+        if self.gated is None and isinstance(found, Segmentation):
+            self.gated = GatedCells(self._workbench, found, self.id)
+            self._upper.addWidget(self.gated)
+            self._upper.setSizes([7100, 2900])
 
     def _narrow_table(self) -> None:
         if self.tables:

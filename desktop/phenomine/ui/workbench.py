@@ -26,11 +26,18 @@ class Workbench(QObject):
     ran = Signal(str)  # the id of the node that was asked for
     refused = Signal(object, object)  # the node that failed, and its InputError
     active_class_changed = Signal()
+    look_changed = Signal()
+    told = Signal(str)  # for the status bar
+    visit_requested = Signal(str, str, object)  # a node; "image" or "gallery"; what to do with that view of its cells
 
     def __init__(self, session: Session, parent: QObject | None = None) -> None:
         super().__init__(parent)
         # Separate lanes, so that a long step holds up neither a save nor a view.
         self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
+        self.learning, self.pictures = Lane(self), Lane(self)
+        self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures)
+        self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
+        self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
         self.image_views: dict[Path, Mapping[str, Any]] = {}  # where the user last looked, by folder of images
         self.session = session
@@ -38,17 +45,18 @@ class Workbench(QObject):
 
     @property
     def busy(self) -> bool:
-        return self.steps.busy or self.files.busy or self.views.busy
+        return any(lane.busy for lane in self._lanes)
 
     def replace_session(self, session: Session) -> None:
         self.close()
         self.session, self.active_class = session, None
+        self.coaches, self.looks = {}, session.layout.get("looks", {})
         session.listeners.append(self._on_change)
         self.replaced.emit()
         self._on_change({"node", "label", "view"})
 
     def close(self) -> None:
-        for lane in (self.steps, self.files, self.views):
+        for lane in self._lanes:
             lane.stop()
         self.session.close()
 
@@ -60,8 +68,12 @@ class Workbench(QObject):
         key: object = None,
         show: bool = True,
         refused: Callable[[Node | None, InputError], object] | None = None,
+        accept: Callable[[Job], object] | None = None,
     ) -> None:
-        """Run nodes as one edit. They are asked for when their turn comes, so they can build on earlier runs."""
+        """Run nodes as one edit. They are asked for when their turn comes, so they can build on earlier runs.
+
+        `accept` takes the finished job, if the session should not simply accept it.
+        """
         nodes: list[Node] = []
         jobs: list[Job] = []
 
@@ -71,7 +83,9 @@ class Workbench(QObject):
             return jobs[0].run
 
         def done(_: None) -> None:
-            if nodes:
+            if nodes and accept:
+                accept(jobs[0])
+            elif nodes:
                 self.session.accept(jobs[0], title)
                 if show:
                     self.ran.emit(nodes[-1].id)

@@ -1,11 +1,12 @@
 """The middle of the window: result pages in tabs, in one pane or two side by side."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QWidget
 
+from phenomine.data.images import Segmentation
 from phenomine.ui.result_page import ResultPage
 from phenomine.ui.widgets import without_mnemonic
 from phenomine.ui.workbench import Workbench
@@ -29,6 +30,7 @@ class Workspace(QSplitter):
             pane.currentChanged.connect(self.current_changed)
         self.panes[1].hide()
         workbench.steps_changed.connect(self._follow_steps)
+        workbench.visit_requested.connect(self._visit)
         workbench.replaced.connect(self._restore)
         if isinstance(application := QApplication.instance(), QApplication):
             application.focusChanged.connect(self._follow_focus)
@@ -74,8 +76,17 @@ class Workspace(QSplitter):
             "panes": [{"pages": ids(pane), "current": pane.currentIndex()} for pane in self.panes],
             "active": self.panes.index(self._active),
             "sizes": self.sizes(),
+            "looks": self._workbench.looks,
             "pages": {id: page.state() for id, page in self.pages.items()},
         }
+
+    def _visit(self, id: str, view: str, use: Callable[[Any], object]) -> None:
+        """Go to the image or the gallery of a node's cells, on its own page or else the nearest above that has them."""
+        if id not in self.pages or not self.pages[id].shows_images:
+            lineage = self._workbench.session.graph.lineage(id)
+            id = next(node.id for node in lineage[::-1] if Segmentation in (node.step.takes, node.step.gives))
+        self.open_page(id)
+        self.pages[id].visit(view, use)
 
     def _restore(self) -> None:
         layout, graph = self._workbench.session.layout, self._workbench.session.graph

@@ -1,0 +1,1 @@
+"""Labelling cells: the classes, the gallery, and the model that learns meanwhile."""

@@ -1,0 +1,120 @@
+"""How good the quick model is: its confusion matrix, its learning curve, and the error that an audit found."""
+
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QShowEvent
+from PySide6.QtWidgets import QSizePolicy
+
+from phenomine.data.images import Segmentation
+from phenomine.data.wording import counted, listed
+from phenomine.session.learner import Accuracy
+from phenomine.ui import theme
+from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, set_titles
+from phenomine.ui.labelling.coach import Coach
+from phenomine.ui.labelling.confusion import ConfusionMatrix
+from phenomine.ui.widgets import button, column, label, row, say
+from phenomine.ui.workbench import Workbench
+from phenomine.ui.workers import Work
+
+
+class AccuracyCanvas(Canvas):
+    def __init__(self, workbench: Workbench, found: Segmentation, node: str, state: Mapping[str, Any]) -> None:
+        hint = "Click a square to see its cells. If the curve still rises, more labels will help."
+        super().__init__(workbench, {**state, "zoom": None}, Viewport(enableMouse=False), hint)
+        self._coach, self._node = Coach.of(workbench, found, self), node
+        self.accuracy: Accuracy | None = None
+        self._outdated = True
+        self.controls.actions()[0].setVisible(False)  # there is nothing to zoom
+        self.matrix = ConfusionMatrix()
+        self.view.addItem(self.matrix, 0, 0)
+        self._plot = add_plot(self, self.box, 0, 1)
+        set_titles(self._plot, "Labels learned from", "Balanced accuracy (%)")
+        for place, (item, share) in enumerate(((self.matrix, 4), (self._plot, 3))):
+            item.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+            self.view.ci.layout.setColumnStretchFactor(place, share)
+        self.curve = self._plot.plot(pen=pg.mkPen(theme.ACCENT, width=2), symbol="o", symbolSize=6)
+        self.curve.setSymbolBrush(theme.ACCENT)
+        self.curve.setSymbolPen(None)
+        groups = [name for name in found.cells.columns if name not in ("x", "y")]
+        self.add_choice(
+            "group", "Keep together", [("replicates", None), *zip(groups, groups, strict=True)], None, self._ask
+        )
+        self.summary, self.lonely, self.audit = label(role="heading"), label(role="muted"), label()
+        self.audit_button = button(
+            "Audit random cells",
+            lambda: workbench.visit_requested.emit(node, "gallery", lambda view: view.fetch("audit")),
+        )
+        audit = row(self.audit, self.audit_button)
+        audit.setStretch(0, 1)
+        self.beside.itemAt(0).insertLayout(1, column(self.summary, self.lonely, audit, margin=8, spacing=2))  # type: ignore[union-attr]
+        self.view.scene().sigMouseClicked.connect(self._on_click)
+        self._coach.guessed.connect(self._ask)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self._outdated:
+            self._ask()
+
+    def extent(self) -> QRectF:
+        most = self.accuracy.assessment.sizes[-1] if self.accuracy else 100
+        return QRectF(0, 0, 1.08 * most, 103)
+
+    def _ask(self) -> None:
+        def prepare() -> Work:
+            learner, placement = self._coach.learner, self._coach.placement
+            return partial(learner.accuracy, placement, self.chosen("group")) if learner else lambda _: None
+
+        self._outdated = not self.isVisible()
+        if self.isVisible():
+            self._coach.ask(self, prepare, self._show)
+
+    def _show(self, accuracy: Accuracy | None) -> None:
+        self.accuracy, learner = accuracy, self._coach.learner
+        unit = self.chosen("group") or (learner.data.replicate[-1] if learner and learner.data.replicate else "cell")
+        self._plot.setVisible(accuracy is not None)
+        if accuracy is None:
+            self.matrix.show_counts([], np.zeros((0, 0), dtype=int))
+            self.curve.setData([], [])
+            self.lonely.hide()
+            self.summary.setText(
+                "Measure the cells first."
+                if learner is None
+                else "Label cells of two classes first."
+                if self._coach.guesses is None
+                else f"Label cells in another {unit} too: those of one {unit} are too alike to test one another."
+            )
+        else:
+            self._show_assessment(accuracy, unit)
+        if audit := accuracy and accuracy.audit:
+            self.audit.setText(
+                f"Expect {audit.wrong / audit.count:.0%} error on all cells (95% interval {audit.interval[0]:.0%} to "
+                f"{audit.interval[1]:.0%}): {audit.wrong:,} of {audit.count:,} random cells were wrong."
+            )
+        else:
+            self.audit.setText("Labelled cells are not typical ones. An audit gives the error to expect on all cells.")
+        self.place_view()
+
+    def _show_assessment(self, accuracy: Accuracy, unit: str) -> None:
+        found, truth = accuracy.assessment, accuracy.classes
+        classes = [each for each in self._coach.classes.values() if each.id in truth or each.id in found.called]
+        ids = np.array([each.id for each in classes])[:, None]
+        counts = (truth == ids).astype(int) @ (found.called == ids).T
+        self.matrix.show_counts(classes, counts)
+        self.curve.setData(found.sizes, 100 * found.accuracies)
+        lonely = listed(each.name for each in classes if each.id in found.in_one_fold)
+        self.summary.setText(
+            f"The quick model calls {(found.called == truth).mean():.0%} of {counted(len(truth), 'label')} right "
+            f"({found.accuracies[-1]:.0%} balanced), in {found.folds} folds by {unit}."
+        )
+        say(self.lonely, lonely and f"Always wrong until they are labelled in another {unit} too: {lonely}.")
+
+    def _on_click(self, event: Any) -> None:
+        if self.accuracy and (square := self.matrix.square_at(self.matrix.mapFromScene(event.scenePos()))):
+            found, (truth, called) = self.accuracy, square
+            if len(cells := found.cells[(found.classes == truth.id) & (found.assessment.called == called.id)]):
+                self.workbench.select("cell", self._coach.found.cells.keys[cells])
+                self.workbench.visit_requested.emit(self._node, "gallery", lambda view: view.fetch("selected"))

@@ -1,0 +1,232 @@
+"""The gallery tab: a choice of which cells to fetch."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QCheckBox
+
+from phenomine.data.images import Segmentation
+from phenomine.data.labels import CHOSEN, RANDOM, SUGGESTED
+from phenomine.data.wording import counted
+from phenomine.session.learner import audit_sample
+from phenomine.ui import theme
+from phenomine.ui.labelling.gallery import Gallery
+from phenomine.ui.labelling.gated import selected_cells
+from phenomine.ui.labelling.grid import USUAL_SIDE
+from phenomine.ui.labelling.panel import LabellingPanel
+from phenomine.ui.widgets import button, choose, column, combo, label, named, row, tip, tool_button
+from phenomine.ui.workbench import Workbench
+from phenomine.ui.workers import Work
+from phenomine_algorithms.arrays import Ints
+
+_NONE: Ints = np.empty(0, dtype=int)
+
+
+@dataclass(frozen=True)
+class _Fetch:
+    title: str
+    hint: str
+    empty: str = "There are no such cells."
+    origin: str = CHOSEN
+    needs: str = ""  # "measurements", or also "predictions"
+    goes_on: bool = False  # whether the next batch follows the last label
+
+
+_KEYS = "Keys 1 to 9 label and go on."
+_FETCHES = {
+    "all": _Fetch("All cells", f"{_KEYS} Drag to pick several; double-click to see one in its image."),
+    "uncertain": _Fetch(
+        "Uncertain: best to label next",
+        f"{_KEYS} These teach the model most, and more follow.",
+        *("Every cell has a label.", SUGGESTED, "predictions", True),
+    ),
+    "similar": _Fetch(
+        "Similar to the picked cell",
+        f"{_KEYS} The first is the example; S starts again from the picked one.",
+        *("Pick a cell, here or in the image, and press S.", SUGGESTED, "measurements"),
+    ),
+    "unusual": _Fetch(
+        "Unlike anything labelled",
+        f"{_KEYS} Look here for classes that you have missed.",
+        *("Every cell has a label.", SUGGESTED, "measurements", True),
+    ),
+    "mislabelled": _Fetch(
+        "Probably mislabelled",
+        "The colour is your label, and the text what the others point to. Press a number to change it.",
+        *("No label is at odds with the others.", SUGGESTED, "predictions"),
+    ),
+    "audit": _Fetch(
+        "Random audit",
+        "Label every one, so that Accuracy can give the error to expect. Predictions are hidden.",
+        *("Every cell has been audited.", RANDOM, "", True),
+    ),
+    "selected": _Fetch("Selected in a plot or table", _KEYS, "No cells are selected."),
+    "predicted": _Fetch(
+        "Predicted {}",
+        "The surest first. Correct any that are wrong with 1 to 9, then press A to accept the page.",
+        *("No unlabelled cell is predicted to be that.", SUGGESTED, "predictions"),
+    ),
+    "labelled": _Fetch("Labelled {}", "A tick marks an accepted prediction. Del removes a label.", "It has no labels."),
+}
+
+
+class FetchingGallery(Gallery):
+    def __init__(self, workbench: Workbench, found: Segmentation, node: str, state: Mapping[str, Any]) -> None:
+        super().__init__(workbench, found, node)
+        self._example: str | None = state.get("example")  # the key of the cell that others should resemble
+        self._resume: int = state.get("place", 0)
+        self._waiting = False  # for measurements or predictions
+        self._classes: object = None
+        self.choice = named(combo([]), "Cells to show")
+        self.choice.setMinimumContentsLength(20)
+        self.again_button = tool_button("Fetch again", theme.icon("refresh"))
+        self.again_button.clicked.connect(lambda: self._fetch())
+        self.accept_button = button("Accept page", self.accept_page)
+        self.accept_button.setToolTip(tip("Make labels of the predictions in view, and turn the page (A)"))
+        channels = [("all", None), *((name, name) for name in found.images.channels)]
+        self.channels = named(combo(channels, state.get("channel")), "Channel")
+        self.channels.setMinimumContentsLength(3)
+        self.channels.setToolTip("Channel")
+        self.outlines = QCheckBox("Outlines")
+        self.outlines.setChecked(state.get("outlines", True))
+        self.count, self.hint = label(role="muted", wrap=False), label(role="muted")
+        self.count.setMinimumWidth(1)
+        self.panel = LabellingPanel(self.coach, node, brush=False)
+        self.grid.resize_tiles(state.get("side", USUAL_SIDE))
+        controls = (self.choice, self.again_button, self.count, None, self.channels, self.look_button, self.outlines)
+        footer = row(self.hint, self.accept_button, margin=4)
+        footer.setStretch(0, 1)
+        row(column(row(*controls, margin=3, spacing=4), self.grid, footer, spacing=0), self.panel, spacing=0, on=self)
+        self.channels.setVisible(len(channels) > 2)
+
+        self._list_choices(state.get("show", "all"))
+        self.choice.currentIndexChanged.connect(self._on_choice)
+        self.choice.activated.connect(lambda: self.grid.setFocus())
+        self.channels.currentIndexChanged.connect(self._change_look)
+        self.look_button.recolored.connect(lambda: self.channels.setCurrentIndex(0))
+        self.outlines.toggled.connect(self._change_look)
+        self.panel.class_clicked.connect(self.give_class)
+        self.panel.class_added.connect(lambda: self.grid.setFocus())
+        self.coach.placed.connect(self._follow_classes)
+        self.coach.guessed.connect(self._follow_model)
+        workbench.selection_changed.connect(self._follow_selection)
+        self._change_look()
+        self._fetch()
+
+    def state(self) -> dict[str, Any]:
+        shown = {"show": self.choice.currentData(), "example": self._example, "side": self.grid.least_side}
+        place = (self._resume or self.grid.current) if self._kind == "all" else 0
+        return shown | {"place": place, "channel": self.channel, "outlines": self.grid.outlined}
+
+    def fetch(self, what: str) -> None:
+        with QSignalBlocker(self.choice):
+            choose(self.choice, what)
+        self._fetch()
+
+    def show_similar(self, key: str) -> None:
+        self._example = key
+        self.fetch("similar")
+
+    def reached_end(self) -> None:
+        if _FETCHES[self._kind].goes_on:
+            self.grid.picked[:] = False  # so that a quick next key cannot label the last cell again
+            self._fetch(going_on=True)
+
+    @property
+    def _kind(self) -> str:
+        return str(self.choice.currentData()).partition(" ")[0]
+
+    def _list_choices(self, current: str) -> None:
+        self._classes = self.coach.classes
+        with QSignalBlocker(self.choice):
+            self.choice.clear()
+            for kind, fetch in _FETCHES.items():
+                if "{}" not in fetch.title:
+                    self.choice.addItem(fetch.title, kind)
+                elif self.coach.classes:
+                    self.choice.insertSeparator(self.choice.count())
+                    for each in self.coach.classes.values():
+                        self.choice.addItem(fetch.title.format(each.name), f"{kind} {each.id}")
+            self.choice.view().setMinimumWidth(self.choice.view().sizeHintForColumn(0) + 40)
+            choose(self.choice, current)
+
+    def _follow_classes(self) -> None:
+        if self._classes != self.coach.classes:
+            self._list_choices(before := self.choice.currentData())
+            if self.choice.currentData() != before:
+                self._fetch()
+
+    def _follow_model(self) -> None:
+        self.accept_button.setEnabled(self.coach.guesses is not None and not self.blind)
+        if self._waiting and not self._lack():
+            self._fetch()
+
+    def _follow_selection(self) -> None:
+        if self._kind == "selected":
+            self._fetch()
+
+    def _change_look(self) -> None:
+        self.channel, self.grid.outlined = self.channels.currentData(), self.outlines.isChecked()
+        self.restain()
+
+    def _on_choice(self) -> None:
+        if self._kind == "similar" and len(self.grid.cells):
+            self._example = self.coach.found.cells.keys[int(self.grid.cells[self.grid.current])]
+        self._fetch()
+
+    def _lack(self) -> str:
+        needs = _FETCHES[self._kind].needs
+        if needs and self.coach.learner is None:
+            return "Measure the cells first."
+        return "Label cells of two classes first." if needs == "predictions" and self.coach.guesses is None else ""
+
+    def _fetch(self, *, going_on: bool = False) -> None:
+        if not going_on:
+            self.trail.clear()
+        self.count.setText("Fetching…")
+        self.coach.ask(self, self._search, self._show)
+
+    def _search(self) -> Work:
+        """The work gives the cells, or those and another class for each."""
+        coach, (kind, _, subject) = self.coach, str(self.choice.currentData()).partition(" ")
+        learner, guesses, placement, keys = coach.learner, coach.guesses, coach.placement, coach.found.cells.keys
+        example, bench = pd.Index([self._example or ""], dtype="str"), self.workbench
+        match kind:
+            case "all":
+                return lambda _: np.arange(len(keys))
+            case "audit":
+                return lambda _: audit_sample(len(keys), placement)
+            case "selected":
+                return lambda _: selected_cells(bench, coach.found)
+            case "labelled":
+                labelled = placement.labelled.items()
+                return lambda _: np.array([c for c, label in labelled if label.class_id == int(subject)][::-1], int)
+            case "similar" if learner:
+                return lambda progress: (
+                    learner.similar(int(cell), progress) if (cell := keys.get_indexer(example)[0]) >= 0 else _NONE
+                )
+            case "unusual" if learner:
+                return lambda progress: learner.unusual(placement, progress)
+            case "mislabelled" if learner and guesses:
+                return lambda progress: learner.mislabelled(placement, progress)
+            case "uncertain" if learner and guesses:
+                return lambda _: learner.uncertain(placement, guesses)
+            case "predicted" if learner and guesses:
+                return lambda _: learner.predicted(placement, guesses, int(subject))
+        return lambda _: _NONE
+
+    def _show(self, answer: Ints | tuple[Ints, Ints]) -> None:
+        cells, others = answer if isinstance(answer, tuple) else (answer, _NONE)
+        fetch, lack = _FETCHES[self._kind], self._lack()
+        self.origin, self._waiting = fetch.origin, bool(lack)
+        self.show_cells(cells, lack or fetch.empty)
+        self.second_opinions = dict(zip(cells[: len(others)].tolist(), others.tolist(), strict=True))
+        self.grid.go_to(self._resume, to_top=True)
+        self._resume = 0
+        self.count.setText(counted(len(cells), "cell"))
+        self.hint.setText(fetch.hint)
+        self._follow_model()

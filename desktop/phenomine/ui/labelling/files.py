@@ -1,0 +1,83 @@
+"""The Label menu's imports and exports."""
+
+from collections.abc import Callable
+from itertools import count
+from pathlib import Path
+
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from phenomine.data.labels import Labelling
+from phenomine.data.wording import counted
+from phenomine.formats.label_table import label_table, read_labels
+from phenomine.formats.tsv import write_table
+from phenomine.session import labelling
+from phenomine.session.outputs import write_class_masks, write_crops, write_masks
+from phenomine.ui.documents import Documents
+from phenomine.ui.editors import TABLE_FILES
+from phenomine.ui.labelling.coach import Coach
+from phenomine.ui.widgets import show_message
+from phenomine.ui.workbench import Workbench
+from phenomine.ui.workers import Task
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import Progress
+
+
+class LabelFiles:
+    def __init__(self, workbench: Workbench, documents: Documents, window: QWidget) -> None:
+        self._workbench, self._documents, self._window = workbench, documents, window
+
+    def export_labels(self) -> None:
+        session = self._workbench.session
+        labels = session.labelling()
+        self._documents.export(
+            f"{session.name}-labels", ".csv", "Labels", lambda path: write_table(label_table(labels), path)
+        )
+
+    def import_labels(self) -> None:
+        def add(imported: Labelling) -> None:
+            try:
+                labelling.import_labels(self._workbench.session, imported)
+            except InputError as error:
+                self._complain(error)
+            else:
+                self._workbench.told.emit(f"Imported {counted(len(imported.labels), 'label')}.")
+
+        if name := QFileDialog.getOpenFileName(self._window, "Import labels", self._documents.folder, TABLE_FILES)[0]:
+            task = Task("Importing labels", lambda: lambda _: read_labels(Path(name)), add, self._complain)
+            self._workbench.files.submit(task)
+
+    def export_masks(self, coach: Coach) -> None:
+        found, classes = coach.found, _classes(coach)
+
+        def write(folder: Path, progress: Progress) -> None:
+            write_masks(found, folder / "nuclei", progress.part(0, 0.5))
+            write_class_masks(found, classes, folder / "classes", progress.part(0.5, 1))
+
+        self._export("masks", write)
+
+    def export_crops(self, coach: Coach) -> None:
+        found, classes = coach.found, _classes(coach)
+        self._export("crops", lambda folder, progress: write_crops(found, classes, folder, progress))
+
+    def _export(self, what: str, write: Callable[[Path, Progress], object]) -> None:
+        title = f'Export {what}: choose where to make the folder "{what}"'
+        if name := QFileDialog.getExistingDirectory(self._window, title, self._documents.folder):
+            # Always a new folder: files left from an earlier export would pass for part of this one.
+            folders = (Path(name) / (f"{what}-{number}" if number > 1 else what) for number in count(1))
+            folder = next(each for each in folders if not each.exists())
+            task = Task(
+                f"Exporting {what}",
+                lambda: lambda progress: write(folder, progress),
+                lambda _: self._workbench.told.emit(f"Saved {folder}"),
+                self._complain,
+            )
+            self._workbench.files.submit(task)
+
+    def _complain(self, error: Exception) -> None:
+        if not isinstance(error, InputError):
+            raise error
+        show_message(self._window, str(error))
+
+
+def _classes(coach: Coach) -> dict[int, str]:
+    return {cell: given.name for cell in coach.placement.labelled if (given := coach.label_of(cell))}

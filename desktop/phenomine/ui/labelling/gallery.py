@@ -1,0 +1,155 @@
+"""A list of cells as thumbnails, which the keys and the mouse label."""
+
+from functools import partial
+from weakref import WeakKeyDictionary
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QMenu, QWidget
+
+from phenomine.data.images import Segmentation
+from phenomine.data.labels import ACCEPTED, CHOSEN, RANDOM
+from phenomine.session.session import Edit
+from phenomine.ui.labelling.coach import Coach
+from phenomine.ui.labelling.grid import USUAL_SIDE, Caption, ThumbnailGrid
+from phenomine.ui.labelling.looks import LookButton
+from phenomine.ui.labelling.thumbnails import CellSource, Thumbnails
+from phenomine.ui.widgets import without_mnemonic
+from phenomine.ui.workbench import Workbench
+from phenomine_algorithms.arrays import Ints
+
+
+class Gallery(QWidget):
+    """Subclasses choose the cells, and lay the parts out."""
+
+    def __init__(self, workbench: Workbench, found: Segmentation, node: str) -> None:
+        super().__init__()
+        self.workbench, self.node = workbench, node
+        self.coach = coach = Coach.of(workbench, found, self)
+        self.origin = CHOSEN  # of the labels given here
+        self.channel: str | None = None
+        self.second_opinions: dict[int, int] = {}  # for labelled cells, the id of a class to ask about
+        self.trail = WeakKeyDictionary[Edit, tuple[Ints, int]]()  # the list and the place at which each was made
+        self._undone = len(workbench.session.undone)
+        source = CellSource(coach.reader, coach.finder.sites, coach.finder.square_side, coach.finder.mask)
+        self.grid = ThumbnailGrid(Thumbnails(source, workbench.pictures, self), self._caption, self._describe)
+        self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.grid.customContextMenuRequested.connect(self._offer)
+        self.grid.opened.connect(self.show_in_image)
+        self.setFocusProxy(self.grid)
+        self.look_button = LookButton(workbench, found.images, found)
+        self.look_button.changed.connect(self.restain)
+        coach.placed.connect(self._follow_labels)
+        coach.guessed.connect(self.grid.redraw)
+        self.restain()
+
+    @property
+    def blind(self) -> bool:
+        """An audit shows neither predictions nor earlier labels, which would sway it."""
+        return self.origin == RANDOM
+
+    def give_class(self, class_id: int | None) -> None:
+        """Label the picked cells, and go on to the next."""
+        places = np.flatnonzero(self.grid.picked)
+        if class_id is None or not len(places):
+            return
+        cells = self.grid.cells[places]
+        if self._label(cells, [class_id] * len(cells), self.origin, int(places[0])):
+            self._advance(int(places[-1]) + 1)
+
+    def remove_labels(self) -> None:
+        self.coach.unlabel(self.grid.cells[self.grid.picked])
+
+    def accept_page(self) -> None:
+        """Make labels of the predictions that the user can see, and turn the page."""
+        page, coach = self.grid.page, self.coach
+        cells = self.grid.cells[page.start : page.stop].tolist()
+        guesses = {cell: guess.id for cell in cells if not coach.label_of(cell) and (guess := coach.guess_for(cell))}
+        if self.blind:
+            self.workbench.told.emit("An audit needs your own judgement of each cell.")
+        elif coach.guesses is None:
+            self.workbench.told.emit("There are no predictions yet.")
+        elif not all((seen := self.grid.thumbnails.get(cell)) and seen.planes for cell in cells):
+            self.workbench.told.emit("Predictions can be accepted only once their cells are on screen.")
+        elif cells:
+            self._label(np.array(list(guesses), dtype=int), list(guesses.values()), ACCEPTED, page.start)
+            self._advance(page.stop, to_top=True)
+
+    def find_similar(self) -> None:
+        if len(self.grid.cells):
+            key = self.coach.found.cells.keys[int(self.grid.cells[self.grid.current])]
+            self.workbench.visit_requested.emit(self.node, "gallery", lambda view: view.show_similar(key))
+
+    def show_in_image(self) -> None:
+        (site,) = self.coach.finder.sites(self.grid.cells[[self.grid.current]])
+        self.workbench.visit_requested.emit(self.node, "image", lambda view: view.reveal(site))
+
+    def restain(self) -> None:
+        look = self.look_button.look
+        self.grid.stains = look.shown(self.channel)
+        self.grid.thumbnails.use_same_scale(look.same_scale)
+        self.grid.redraw()
+
+    def zoom(self, factor: float | None) -> None:
+        self.grid.resize_tiles(USUAL_SIDE if factor is None else round(self.grid.least_side / factor**0.4))
+
+    def picture(self) -> QImage:
+        return self.grid.viewport().grab().toImage()
+
+    def reached_end(self) -> None:
+        """The last cell of the list has been labelled."""
+
+    def show_cells(self, cells: Ints, notice: str = "") -> None:
+        self.second_opinions = {}
+        self.grid.show_cells(cells, notice)
+
+    def _label(self, cells: Ints, class_ids: list[int], origin: str, place: int) -> bool:
+        session = self.workbench.session
+        before, allowed = len(session.done), self.coach.label(cells, class_ids, origin)
+        if len(session.done) > before:
+            self.trail[session.done[-1]] = self.grid.cells, place
+        return allowed
+
+    def _follow_labels(self) -> None:
+        """Undo returns to the cell that it took the label off, so that a slip costs two keys."""
+        undone = self.workbench.session.undone
+        if len(undone) > self._undone and undone[-1] in self.trail:
+            cells, place = self.trail[undone[-1]]
+            if cells is not self.grid.cells:
+                self.show_cells(cells)
+            self.grid.go_to(place)
+        self._undone = len(undone)
+        self.grid.redraw()
+
+    def _advance(self, place: int, *, to_top: bool = False) -> None:
+        self.grid.go_to(place, to_top=to_top)
+        if place >= len(self.grid.cells):
+            self.reached_end()
+
+    def _caption(self, cell: int) -> Caption:
+        label, given = self.coach.placement.labelled.get(cell), self.coach.label_of(cell)
+        if label and given and (label.origin == RANDOM or not self.blind):
+            if (other := self.coach.classes.get(self.second_opinions.get(cell, -1))) and other != given:
+                return Caption(f"or {other.name}?", given.color, solid=True)
+            return Caption(f"✓ {given.name}" if label.origin == ACCEPTED else given.name, given.color, solid=True)
+        guess = None if self.blind else self.coach.guess_for(cell)
+        return Caption(f"{guess.name}?", guess.color) if guess else Caption()
+
+    def _describe(self, cell: int) -> str:
+        thumbnail = self.grid.thumbnails.get(cell)
+        return f"{self.coach.describe(cell, blind=self.blind)}\n{thumbnail.problem if thumbnail else ''}".strip()
+
+    def _offer(self, at: QPoint) -> None:
+        if not self.grid.picked.any():
+            return
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        menu.addAction("Show in the image\tEnter", self.show_in_image)
+        menu.addAction("Find similar cells\tS", self.find_similar)
+        menu.addSeparator()
+        for number, each in enumerate(self.coach.classes.values(), start=1):
+            name = " ".join(without_mnemonic(each.name).split())
+            menu.addAction(f"Label as {name}\t{number if number < 10 else ''}", partial(self.give_class, each.id))
+        menu.addAction("Remove the label\tDel", self.remove_labels)
+        menu.popup(self.grid.viewport().mapToGlobal(at))

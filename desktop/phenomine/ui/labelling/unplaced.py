@@ -1,0 +1,56 @@
+"""The list of labels that are kept but cannot be used."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QWidget
+
+from phenomine.data.placement import Site
+from phenomine.data.result import Table
+from phenomine.formats.label_table import unplaced_table
+from phenomine.session.labelling import relabel
+from phenomine.ui.labelling.coach import Coach
+from phenomine.ui.table_view import TableView
+from phenomine.ui.widgets import button, column, label, row
+
+_ADVICE = (
+    "These labels are kept, and count again as soon as a nucleus lies under them. Double-click one to see its place, "
+    "where you can draw the nucleus, label it anew, or right-click the label to remove it."
+)
+
+
+class UnplacedLabels(QDialog):
+    def __init__(self, coach: Coach, node: str, parent: QWidget) -> None:
+        super().__init__(parent)
+        self._coach, self._node = coach, node
+        self.setWindowTitle("Unused labels")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.table = self._make_table()
+        self.remove_button = button("Remove them all", self._remove)
+        self.remove_button.setAutoDefault(False)
+        buttons = row(self.remove_button, None, button("Close", self.close))
+        self._layout = column(label(_ADVICE), self.table, buttons, margin=8, on=self)
+        self.resize(620, 300)
+        coach.placed.connect(self._refill)
+
+    def _make_table(self) -> TableView:
+        frame = unplaced_table(self._coach.workbench.session.classes, self._coach.placement)
+        table = TableView(Table(frame), self._coach.workbench)
+        table.hideColumn(frame.columns.get_loc("fingerprint"))
+        table.activated.connect(lambda index: self._show_place(index.row()))
+        return table
+
+    def _refill(self) -> None:
+        old, self.table = self.table, self._make_table()
+        self._layout.replaceWidget(old, self.table)
+        old.deleteLater()
+
+    def _show_place(self, line: int) -> None:
+        entry, bench = self.table.shown_frame().iloc[line], self._coach.workbench
+        if (field := self._coach.finder.index.find(entry["image"], entry["fingerprint"])) is None:
+            bench.told.emit(f'The image "{entry["image"]}" is not among these, or has changed.')
+        else:
+            site = Site(field, int(entry["x"]), int(entry["y"]))
+            bench.visit_requested.emit(self._node, "image", lambda view: view.reveal(site))
+
+    def _remove(self) -> None:
+        relabel(self._coach.workbench.session, [each for each, _ in self._coach.placement.unplaced])
+        self.close()
