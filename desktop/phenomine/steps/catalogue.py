@@ -10,6 +10,7 @@ from phenomine.steps.center_scale import CenterScale
 from phenomine.steps.classify import Classify
 from phenomine.steps.collapse import Collapse
 from phenomine.steps.correct_batch import CorrectBatch
+from phenomine.steps.correct_nuclei import CorrectNuclei
 from phenomine.steps.differential import Differential
 from phenomine.steps.filter_genes import FilterGenes
 from phenomine.steps.gene_sets import GeneSets
@@ -67,6 +68,7 @@ _STEPS: tuple[type[Step], ...] = (
     RobustNull,
     Classify,
     Segment,
+    CorrectNuclei,
     Measure,
     LabelCells,
 )

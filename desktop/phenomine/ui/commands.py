@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.ui import export
+from phenomine.ui.labelling.files import LabelFiles
 from phenomine.ui.widgets import show_message
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Command:
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     bench, documents, workspace = window.workbench, window.documents, window.workspace
+    label_files = LabelFiles(bench, documents, window)
 
     def has_steps() -> bool:
         return bool(bench.session.graph)
@@ -52,14 +54,24 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     def clear_selection() -> None:
         bench.session.selection = Selection()
 
+    def labeller() -> Any:
+        return workspace.current and workspace.current.labeller
+
+    def on_cells(name: str, text: str, run: Callable[[Any], object], keys: str = "") -> Command:
+        def if_in_view() -> None:
+            run(view) if (view := labeller()) else bench.told.emit("Show the cells' image or gallery first.")
+
+        return Command(name, text, if_in_view, keys, lambda: workspace.current)
+
     def class_command(number: int) -> Command:
         def text() -> str:
             return " ".join(["Label as", *(each.name for each in bench.session.classes[number - 1 : number])])
 
-        def activate() -> None:
-            bench.activate_class(bench.session.classes[number - 1].id)
+        def give() -> None:
+            class_id = bench.session.classes[number - 1].id
+            view.give_class(class_id) if (view := labeller()) else bench.activate_class(class_id)
 
-        return Command(f"class-{number}", text, activate, str(number), lambda: len(bench.session.classes) >= number)
+        return Command(f"class-{number}", text, give, str(number), lambda: len(bench.session.classes) >= number)
 
     def selected() -> bool:
         return bool(bench.session.selection.keys)
@@ -151,6 +163,15 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("class-0", "Select cells instead of labelling", partial(bench.activate_class, None), "0"),
             None,
             *map(class_command, range(1, 10)),
+            on_cells("unlabel", "Remove the label", lambda view: view.remove_labels(), "Del; Backspace"),
+            None,
+            on_cells("accept", "Accept this page of predictions", lambda view: view.accept_page(), "A"),
+            on_cells("similar", "Find similar cells", lambda view: view.find_similar(), "S"),
+            None,
+            Command("import-labels", "Import labels…", label_files.import_labels, "", has_steps),
+            Command("export-labels", "Export labels…", label_files.export_labels, "", lambda: bench.session.labels),
+            on_cells("export-masks", "Export masks…", lambda view: label_files.export_masks(view.coach)),
+            on_cells("export-crops", "Export crops by class…", lambda view: label_files.export_crops(view.coach)),
         ],
         "&View": [
             Command(

@@ -60,6 +60,7 @@ class MainWindow(QMainWindow):
         self.documents.form_wanted.connect(self.steps.new_step)
         self.documents.about_to_save.connect(self._keep_views)
         self.documents.told.connect(self.status.tell)
+        bench.told.connect(self.status.tell)
         bench.ran.connect(self._show_result)
         bench.steps_changed.connect(self._follow_page)
         bench.changed.connect(self._refresh)

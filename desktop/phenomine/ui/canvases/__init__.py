@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from phenomine.data import figures, plots
+from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
 from phenomine.ui.canvases.base import Canvas
+from phenomine.ui.canvases.cells import CellsCanvas
 from phenomine.ui.canvases.curve import CurveCanvas
 from phenomine.ui.canvases.heatmap import HeatmapCanvas
 from phenomine.ui.canvases.micrographs import MicrographsCanvas
@@ -32,6 +34,8 @@ def make_canvas(
             return PlotsCanvas(figure, workbench, state)
         case plots.ItemPlots():
             return ItemPlotsCanvas(figure, workbench, state)
+        case figures.Micrographs(segmentation=Segmentation() as found):
+            return CellsCanvas(figure, found, workbench, node, state)
         case figures.Micrographs():
-            return MicrographsCanvas(figure, workbench, node, state)
+            return MicrographsCanvas(figure, workbench, state)
     raise TypeError(f"No canvas draws a {type(figure).__name__}")
