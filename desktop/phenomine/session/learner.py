@@ -23,7 +23,7 @@ BATCH = 12  # cells offered before the model is asked again
 AUDIT = 100
 _SAMPLE = 5000  # cells that set the scale of the features
 _MOST_SIMILAR = 500
-_SHORTLIST = 500
+_SHORTLIST, _LANDMARKS = 2000, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,7 +102,8 @@ class Learner:
         """Cells unlike every labelled one, and unlike one another."""
         rows = self._examples(placement).rows
         known = self._points[rows] if len(rows) else np.zeros_like(self._points[:1])
-        rows = self._lowest(lambda p: -ranking.nearest_distance(p, known), _labelled(placement), _SHORTLIST, progress)
+        some = known[:: 1 + len(known) // _LANDMARKS]  # enough for a shortlist, which is then compared with all
+        rows = self._lowest(lambda p: -ranking.nearest_distance(p, some), _labelled(placement), _SHORTLIST, progress)
         points = self._points[rows]
         return self._cells[rows[ranking.far_apart(points, ranking.nearest_distance(points, known), BATCH)]]
 

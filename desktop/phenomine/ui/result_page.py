@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QLineEdit, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QSplitter, QTabWidget, QWidget
 
 from phenomine.data.figures import Micrographs, Scatter
 from phenomine.data.images import Segmentation
@@ -142,6 +142,8 @@ class ResultPage(QWidget):
         say(self.notes, " ".join(result.notes))
         state, old, focused = self._state, self._body, QApplication.focusWidget()
         had_focus = focused is not None and self.isAncestorOf(focused)
+        if old and old.isVisible() and isinstance(self.canvas, CellsCanvas):
+            self._cover(old)
 
         def canvas(name: str) -> QWidget:
             settings = dict(state.get("canvases", {}).get(name, {}))
@@ -178,8 +180,19 @@ class ResultPage(QWidget):
             old.hide()
             old.deleteLater()
         self._layout.addWidget(self._body, 1)
+        self._body.lower()
         self._workbench.later(self._body, lambda: self._fill_figure(had_focus))
         self._workbench.later(self._body, self._narrow_table)
+
+    def _cover(self, old: QWidget) -> None:
+        """Keep the old picture up until the new one is ready, so that correcting a nucleus does not blink."""
+        cover, views = QLabel(self), self._workbench.views
+        cover.setPixmap(old.grab())
+        cover.setGeometry(old.geometry())
+        cover.show()
+        watch = QTimer(cover, interval=10)
+        watch.timeout.connect(lambda: views.busy or cover.deleteLater())
+        watch.start()
 
     def _fill_figure(self, take_focus: bool) -> None:
         if self.figures:

@@ -7,6 +7,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QKeyEvent
+from shiboken6 import isValid
 
 from phenomine.data.figures import Micrographs
 from phenomine.data.images import Segmentation
@@ -220,9 +221,13 @@ class CellsCanvas(MicrographsCanvas):
 
     def _take_up(self, class_id: int | None) -> None:
         self.workbench.activate_class(class_id)
-        if class_id is not None and self.tools.current in CORRECTING:
-            self.tools.by_name["move"].trigger()
+        if class_id is not None:
+            self._put_tool_down()
         self.view.setFocus()
+
+    def _put_tool_down(self) -> None:
+        if isValid(self) and self.tools.current in CORRECTING:
+            self.tools.by_name["move"].trigger()
 
     def _next_after(self, cell: int) -> Ints:
         """The nearest cell without a label, brought into view."""
@@ -291,6 +296,6 @@ class CellsCanvas(MicrographsCanvas):
         if self.nuclei is None or self.field is None or self._node is None:
             return
         if self.tools.current in CORRECTING:
-            correct(self.workbench, self._node, self.coach.found, self.field, path, self.state())
+            correct(self.workbench, self._node, self.coach.found, self.field, path, self.state(), self._put_tool_down)
         else:
             self._choose(self._cells[inside(path, *self.nuclei.centres[1:].T)], add=add)

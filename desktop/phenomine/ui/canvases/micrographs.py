@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QHideEvent, QKeySequence, QShortcut
+from PySide6.QtGui import QHideEvent, QKeySequence, QPainterPath, QShortcut
 from PySide6.QtWidgets import QGraphicsItem, QGraphicsPathItem
 
 from phenomine.data.figures import Micrographs
@@ -19,6 +19,12 @@ from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
+
+
+class _Outlines(QGraphicsPathItem):
+    def shape(self) -> QPainterPath:
+        """Empty, since the mask says what is under the mouse, and testing the outlines takes 15 ms at each move."""
+        return QPainterPath()
 
 
 class MicrographsCanvas(Canvas):
@@ -128,7 +134,7 @@ class MicrographsCanvas(Canvas):
         for numbers, color, opacity in styles:
             if len(points := np.flatnonzero(np.isin(nuclei.owner, numbers))):
                 joined = np.append(np.diff(nuclei.owner[points]) == 0, False)
-                item = QGraphicsPathItem(pg.arrayToQPath(nuclei.x[points], nuclei.y[points], connect=joined))
+                item = _Outlines(pg.arrayToQPath(nuclei.x[points], nuclei.y[points], connect=joined))
                 item.setPen(pg.mkPen(color, width=width))
                 item.setBrush(pg.mkBrush(theme.faded(color, opacity) if opacity else None))
                 item.setAcceptedMouseButtons(Qt.MouseButton.NoButton)

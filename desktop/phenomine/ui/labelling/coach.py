@@ -1,5 +1,6 @@
 """What all views of one segmentation share: where the labels fall, and what the quick model makes of them."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -20,6 +21,7 @@ from phenomine.ui.workers import Task, Work
 from phenomine_algorithms.arrays import Ints
 from phenomine_algorithms.progress import Progress
 
+_PAINTING_SECONDS = 0.025
 _MOST_PLACED_AT_ONCE = 10_000  # more labels than this are placed on a worker
 
 
@@ -148,7 +150,7 @@ class Coach(QObject):
 
     def _train(self) -> None:
         def prepare() -> Work:
-            return partial(self.learner.train, self.placement) if self.learner else lambda _: None
+            return partial(_after_painting, self.learner, self.placement) if self.learner else lambda _: None
 
         def use(guesses: Guesses | None) -> None:
             self.guesses = guesses
@@ -159,6 +161,11 @@ class Coach(QObject):
     def _catch_up(self, part: str, prepare: Callable[[], Work], use: Callable[[Any], object]) -> None:
         # Ahead of what waits, since a fetch needs the predictions that follow from the latest label.
         self.workbench.learning.submit(Task("Learning", prepare, use, key=(self, part)), first=True)
+
+
+def _after_painting(learner: Learner, placement: Placement, progress: Progress) -> Guesses | None:
+    time.sleep(_PAINTING_SECONDS)  # or else training takes the core on which the new label is being drawn
+    return learner.train(placement, progress)
 
 
 def _identity(found: Segmentation) -> object:

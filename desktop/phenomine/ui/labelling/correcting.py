@@ -1,6 +1,6 @@
 """Turning a stroke over the image into a correction of the nuclei."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from itertools import groupby
 from math import floor
 from typing import Any
@@ -21,9 +21,18 @@ _IDLE = {
 
 
 def correct(
-    workbench: Workbench, viewed: str, found: Segmentation, field: int, path: Outline, view: Mapping[str, Any]
+    workbench: Workbench,
+    viewed: str,
+    found: Segmentation,
+    field: int,
+    path: Outline,
+    view: Mapping[str, Any],
+    moved_on: Callable[[], object],
 ) -> None:
-    """`view` is the state of the canvas, whose tool says what to do. The work goes on in the corrected nuclei."""
+    """`view` is the state of the canvas, whose tool says what to do.
+
+    The work goes on in the corrected nuclei; `moved_on` is called if they are on another page.
+    """
     session = workbench.session
     stroke = tuple(pixel for pixel, _ in groupby((floor(x), floor(y)) for x, y in path))
     correction = Correction(view["tool"], found.images.fields.ids[field], stroke, found.plane(field).fingerprint)
@@ -32,6 +41,7 @@ def correct(
         if not accept_correction(session, job):
             workbench.told.emit(_IDLE[correction.action])
         elif (corrected := job.current.id) != viewed:
+            moved_on()
             workbench.visit_requested.emit(corrected, "image", lambda canvas: canvas.take_over(view))
 
     workbench.run(
