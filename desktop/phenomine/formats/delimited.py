@@ -73,7 +73,7 @@ def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: P
     if delimiter == " ":
         text = re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
     if b' "' in _head(text) and delimiter != " ":
-        text = re.sub(re.escape(delimiter.encode()) + b' +"', delimiter.encode() + b'"', text)
+        text = re.sub(re.escape(delimiter.encode()) + b' +"(?!"\\w)', delimiter.encode() + b'"', text)
     # A stray quote would swallow the lines up to the next one.
     spans_lines = multiline and text.count(b'"') % 2 == 0
     dialect = _Dialect(delimiter, quoted=delimiter != "\t" or spans_lines or not _has_unpaired_quote(text))
