@@ -7,7 +7,7 @@ import numpy as np
 from phenomine_algorithms.arrays import Floats, Ints
 
 # The covariance starts as that of this many cells with independent features, and the labels gradually outweigh it.
-_PRIOR_CELLS = 100
+_PRIOR_CELLS = 200
 
 
 @dataclass(frozen=True)

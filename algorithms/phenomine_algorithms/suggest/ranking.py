@@ -37,7 +37,7 @@ def doubts_by_class(called: Ints, leads: Floats, labelled: Ints, count: int) -> 
     known = np.bincount(labelled, minlength=called.max(initial=0) + 1) + 1.0
     costs, chosen = leads + 0.05 * leads.mean(), []
     for _ in range(min(count, len(called))):
-        chosen.append(best := int((costs * known[called]).argmin()))
+        chosen.append(best := int((costs * known[called] ** 2).argmin()))
         costs[best] = np.inf
         known[called[best]] += 1
     return np.array(chosen, dtype=int)

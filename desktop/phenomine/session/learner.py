@@ -19,7 +19,7 @@ from phenomine_algorithms.suggest.assessment import Assessment, assess, error_in
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.suggest.space import FeatureSpace
 
-BATCH = 12  # cells offered before the model is asked again
+BATCH = 18  # cells offered before the model is asked again
 AUDIT = 100
 _SAMPLE = 5000  # cells that set the scale of the features
 _MOST_SIMILAR = 500
@@ -62,11 +62,11 @@ class Learner:
         self._cells: Ints = np.arange(len(keys)) if keys.equals(found.cells.keys) else found.cells.locate(keys)
         self._rows = np.full(len(found.cells), -1)
         self._rows[self._cells] = np.arange(len(keys))
-        space = FeatureSpace.fit(data.values[np.random.default_rng(0).permutation(len(keys))[:_SAMPLE]])
+        self.space = FeatureSpace.fit(data.values[np.random.default_rng(0).permutation(len(keys))[:_SAMPLE]])
         self._blocks = blocks(*data.values.shape, budget=1_000_000)
         self._points = np.empty(data.values.shape, dtype=np.float32)
         for rows in progress.each(self._blocks):
-            self._points[rows] = space.apply(data.values[rows])
+            self._points[rows] = self.space.apply(data.values[rows])
 
     def train(self, placement: Placement, progress: Progress = SILENT) -> Guesses | None:
         """None until two classes have labels."""

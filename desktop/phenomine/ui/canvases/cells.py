@@ -34,6 +34,11 @@ _OUTLINE = "#7fdfff"
 _NONE: Ints = np.empty(0, dtype=int)
 
 
+class _Dots(pg.ScatterPlotItem):
+    def mouseClickEvent(self, event: Any) -> None:
+        event.ignore()  # a click on a label is one on its cell
+
+
 class CellsCanvas(MicrographsCanvas):
     """Cells are positions in the segmentation, and numbers their values in one field's mask."""
 
@@ -48,7 +53,7 @@ class CellsCanvas(MicrographsCanvas):
         self._drawn: object = None
         self._wanted: Site | None = None  # to move to, once its field is on screen
         self._path: list[tuple[float, float]] = []
-        self.dots, self._stroke = pg.ScatterPlotItem(), pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=2))
+        self.dots, self._stroke = _Dots(), pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=2))
         for item in (self.dots, self._stroke):
             item.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
             item.setZValue(10)
