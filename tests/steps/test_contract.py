@@ -45,6 +45,7 @@ SETTINGS = {
     "gene-sets": {"path": "sets.gmt", "group": "group"},
     "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
     "segment": {},
+    "correct-nuclei": {"corrections": [("delete", "one", [CENTRES[0]]), ("merge", "two", CENTRES[:2])]},
     "measure": {},
     "label-cells": {"path": "labels.csv"},
 }
