@@ -24,7 +24,8 @@ def rows(folder):
     if not table.exists():
         yield Row("Replay MitoCheck's labels", "needs ../shared/data/cells/mitocheck")
         return
-    yield from compare(phenomine.read_crops(table).measure().data)
+    # The learned appearance has seen these movies, so none of them would be held out with it.
+    yield from compare(phenomine.read_crops(table).measure(appearance=False).data)
 
 
 def compare(data):

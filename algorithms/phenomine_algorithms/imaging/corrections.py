@@ -4,7 +4,7 @@ import numpy as np
 from scipy import ndimage
 from skimage import draw, measure
 
-from phenomine_algorithms.arrays import Bools, Ints
+from phenomine_algorithms.arrays import Bools, Floats, Ints
 
 _SMALLEST = 4  # pixels in a piece or a drawn nucleus
 
@@ -71,6 +71,11 @@ def renumbered(labels: Ints) -> Ints:
     present = np.bincount(labels.ravel()) > 0
     present[0] = False
     return np.cumsum(present.astype(np.int32))[labels]
+
+
+def centres(labels: Ints) -> Floats:
+    """x and y of each of nuclei 1..n."""
+    return np.reshape(ndimage.center_of_mass(labels > 0, labels, np.arange(1, labels.max() + 1)), (-1, 2))[:, ::-1]
 
 
 def _line(labels: Ints, stroke: Ints) -> Bools:

@@ -54,7 +54,6 @@ class CorrectNuclei(Step):
 
     def run(self, data: Segmentation, context: Context) -> Result:
         from phenomine_algorithms.imaging import corrections as edit
-        from phenomine_algorithms.imaging.measure import Regions
 
         actions = {"split": edit.split, "merge": edit.merge, "delete": edit.delete, "draw": edit.add}
         index = FieldIndex(data.images)
@@ -67,11 +66,13 @@ class CorrectNuclei(Step):
                 if homes[number] == field:
                     applied[number] = actions[each.action](labels, np.array(each.stroke))
             labels = edit.renumbered(labels)
-            masks[field], centres[field] = Mask.of(labels), np.column_stack(Regions.of(labels).centres())
+            masks[field], centres[field] = Mask.of(labels), edit.centres(labels)
         counts = np.array([mask.count for mask in masks])
         if not counts.any():
             raise InputError("That would leave no nuclei.")
         cells = cell_axis(data.images.fields, counts, *np.concatenate(centres).T)
+        if data.cells.ids.equals(data.images.fields.ids) and (counts == 1).all():  # crops, named after their files
+            cells = replace(cells, ids=data.cells.ids)
         corrected = replace(data, masks=tuple(masks), cells=cells)
         made = pd.DataFrame(
             [(each.action, each.image, *each.stroke[0]) for each in self.corrections],
