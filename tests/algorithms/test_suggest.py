@@ -53,8 +53,8 @@ def test_a_ranking_is_the_same_block_by_block(blocks):
 
 def test_doubts_favour_the_class_with_few_labels():
     called, leads = np.array([0, 0, 0, 1, 1]), np.array([0.1, 0.2, 9, 2, 1])
-    assert ranking.doubts_by_class(called, leads, np.array([0, 1]), 1).tolist() == [0]
-    assert ranking.doubts_by_class(called, leads, np.array([0] * 30 + [1]), 9).tolist() == [4, 3, 0, 1, 2]
+    assert ranking.doubts_by_class(called, leads, 2, np.array([0, 1]), 1).tolist() == [0]
+    assert ranking.doubts_by_class(called, leads, 2, np.array([0] * 30 + [1]), 9).tolist() == [4, 3, 0, 1, 2]
 
 
 def test_a_page_of_unusual_cells_takes_from_each_unknown_cloud():

@@ -29,13 +29,14 @@ def nearest_distance(points: Floats, others: Floats) -> Floats:
     return np.maximum(nearest + np.einsum("ij,ij->i", points, points), 0)
 
 
-def doubts_by_class(called: Ints, leads: Floats, labelled: Ints, count: int) -> Ints:
+def doubts_by_class(called: Ints, leads: Floats, usual_lead: float, labelled: Ints, count: int) -> Ints:
     """Positions of the closest calls, favouring the predicted classes with the fewest labels so far.
 
-    `labelled` holds the class of each label. Close calls alone would mostly be between the common classes.
+    `labelled` holds the class of each label. Close calls alone would mostly be between the common classes. A
+    shortlist of the `count` lowest leads of each predicted class gives the same answer as all the cells.
     """
     known = np.bincount(labelled, minlength=called.max(initial=0) + 1) + 1.0
-    costs, chosen = leads + 0.05 * leads.mean(), []
+    costs, chosen = leads + 0.3 * usual_lead, []
     for _ in range(min(count, len(called))):
         chosen.append(best := int((costs * known[called] ** 2).argmin()))
         costs[best] = np.inf

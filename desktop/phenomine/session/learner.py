@@ -84,7 +84,8 @@ class Learner:
         cells = np.setdiff1d(self._cells, _labelled(placement), assume_unique=True)
         if not len(cells):
             return cells
-        return cells[ranking.doubts_by_class(guesses.called[cells], guesses.leads[cells], classes, BATCH)]
+        leads = guesses.leads[cells]
+        return cells[ranking.doubts_by_class(guesses.called[cells], leads, float(leads.mean()), classes, BATCH)]
 
     def predicted(self, placement: Placement, guesses: Guesses, class_id: int) -> Ints:
         """The unlabelled cells that are called a class, the surest first."""
