@@ -154,7 +154,7 @@ class ResultPage(QWidget):
             return make_canvas(result.figures[name], result, self._workbench, self.id, settings)
 
         self._result, self.gated = result, None
-        self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure"), canvas)
+        self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure") or cell_tabs.first_tab(result), canvas)
         self.figures.currentChanged.connect(lambda: self._fill_figure(take_focus=True))
         self.figures.setTabBarAutoHide(True)
         titles = {

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QSizePolicy
+from PySide6.QtGui import QResizeEvent, QShowEvent
 
 from phenomine.data.images import Segmentation
 from phenomine.data.wording import counted, listed
@@ -34,9 +33,6 @@ class AccuracyCanvas(Canvas):
         self.view.addItem(self.matrix, 0, 0)
         self._plot = add_plot(self, self.box, 0, 1)
         set_titles(self._plot, "Labels learned from", "Balanced accuracy (%)")
-        for place, (item, share) in enumerate(((self.matrix, 4), (self._plot, 3))):
-            item.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
-            self.view.ci.layout.setColumnStretchFactor(place, share)
         self.curve = self._plot.plot(pen=pg.mkPen(theme.ACCENT, width=2), symbol="o", symbolSize=6)
         self.curve.setSymbolBrush(theme.ACCENT)
         self.curve.setSymbolPen(None)
@@ -58,6 +54,9 @@ class AccuracyCanvas(Canvas):
     def showEvent(self, event: QShowEvent) -> None:
         if self._outdated:
             self._ask()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.matrix.setFixedWidth(0.6 * self.width())
 
     def extent(self) -> QRectF:
         most = self.accuracy.assessment.sizes[-1] if self.accuracy else 100

@@ -56,7 +56,7 @@ _FETCHES = {
     ),
     "mislabelled": _Fetch(
         "Probably mislabelled",
-        "The colour is your label, and the text what the others point to. Press a number to change it.",
+        "Below is your label; above, what the others point to. Keys 1 to 9 change it.",
         *("No label is at odds with the others.", SUGGESTED, "predictions"),
     ),
     "audit": _Fetch(

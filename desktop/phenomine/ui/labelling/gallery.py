@@ -130,9 +130,9 @@ class Gallery(QWidget):
     def _caption(self, cell: int) -> Caption:
         label, given = self.coach.placement.labelled.get(cell), self.coach.label_of(cell)
         if label and given and (label.origin == RANDOM or not self.blind):
-            if (other := self.coach.classes.get(self.second_opinions.get(cell, -1))) and other != given:
-                return Caption(f"or {other.name}?", given.color, solid=True)
-            return Caption(f"✓ {given.name}" if label.origin == ACCEPTED else given.name, given.color, solid=True)
+            other = self.coach.classes.get(self.second_opinions.get(cell, -1), given)
+            text = f"✓ {given.name}" if label.origin == ACCEPTED else given.name
+            return Caption(text, given.color, solid=True, note="" if other == given else f"{other.name}?")
         guess = None if self.blind else self.coach.guess_for(cell)
         return Caption(f"{guess.name}?", guess.color) if guess else Caption()
 

@@ -35,6 +35,7 @@ class Caption:
     text: str = ""
     color: str = ""
     solid: bool = False  # a label fills the caption, and a prediction only underlines the picture
+    note: str = ""  # written on the picture
 
 
 class ThumbnailGrid(QAbstractScrollArea):
@@ -229,11 +230,19 @@ class ThumbnailGrid(QAbstractScrollArea):
             painter.strokePath(thumbnail.path(), pg.mkPen(255, 255, 255, 110))
             painter.restore()
         caption, ink = self.caption(cell), theme.ink(0.8)
+        if caption.note:
+            painter.fillRect(top := QRect(square.topLeft(), below.size()), QColor(0, 0, 0, 150))
+            painter.setPen(QColor("white"))
+            _write(painter, top, caption.note)
         if caption.solid:
             painter.fillRect(below, color := QColor(caption.color))
             ink = QColor("black" if qGray(color.rgb()) > 120 else "white")
         elif caption.color:
             painter.fillRect(below.adjusted(0, 0, 0, 3 - below.height()), QColor(caption.color))
         painter.setPen(ink)
-        text = painter.fontMetrics().elidedText(caption.text, Qt.TextElideMode.ElideRight, below.width() - 2)
-        painter.drawText(below.adjusted(0, 0 if caption.solid else 2, 0, 0), Qt.AlignmentFlag.AlignCenter, text)
+        _write(painter, below.adjusted(0, 0 if caption.solid else 2, 0, 0), caption.text)
+
+
+def _write(painter: QPainter, area: QRect, text: str) -> None:
+    fitted = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, area.width() - 2)
+    painter.drawText(area, Qt.AlignmentFlag.AlignCenter, fitted)

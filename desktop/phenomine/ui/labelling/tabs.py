@@ -36,6 +36,12 @@ def titles(result: Result) -> dict[str, str]:
     return found
 
 
+def first_tab(result: Result) -> str | None:
+    """The gallery, if no image has more than one cell."""
+    found = nuclei_of(result)
+    return "gallery" if found and len(found.masks) > 1 and all(mask.count <= 1 for mask in found.masks) else None
+
+
 def make_view(name: str, result: Result, workbench: Workbench, node: str, state: Mapping[str, Any]) -> QWidget | None:
     """None for a tab that is one of the result's own figures."""
     found = nuclei_of(result)
