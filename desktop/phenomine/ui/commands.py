@@ -8,6 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from phenomine import __version__
+from phenomine.data.images import Segmentation
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.ui import export
@@ -57,11 +58,15 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     def labeller() -> Any:
         return workspace.current and workspace.current.labeller
 
+    def has_cells() -> bool:
+        graph, page = bench.session.graph, workspace.current
+        return bool(page and page.id in graph and any(n.step.gives is Segmentation for n in graph.lineage(page.id)))
+
     def on_cells(name: str, text: str, run: Callable[[Any], object], keys: str = "") -> Command:
         def if_in_view() -> None:
             run(view) if (view := labeller()) else bench.told.emit("Show the cells' image or gallery first.")
 
-        return Command(name, text, if_in_view, keys, lambda: workspace.current)
+        return Command(name, text, if_in_view, keys, has_cells)
 
     def class_command(number: int) -> Command:
         def text() -> str:
