@@ -233,8 +233,8 @@ def test_crops_and_masks_are_written_by_class(nuclei, tmp_path):
     nuclei.measure().label_cells().write(tmp_path / "out", data=True)
     folder = tmp_path / "out" / "crops"
     table, image = pd.read_csv(folder / "cells.csv"), nuclei_image(0)
-    assert table["class"].tolist() == ["../up", "a/b", "a:b"] and len(list(folder.glob("*/"))) == 3
-    for file, x, y in table[["file", "source_x", "source_y"]].to_numpy():
+    assert table["label"].tolist() == ["../up", "a/b", "a:b"] and len(list(folder.glob("*/"))) == 3
+    for file, x, y in table[["file", "x", "y"]].to_numpy():
         crop = tifffile.imread(folder / file)
         middle = len(crop) // 2
         assert (crop[middle - 9 : middle + 9, middle] == image[y - 9 : y + 9, x]).all()

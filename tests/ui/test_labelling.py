@@ -121,6 +121,10 @@ def test_box_and_lasso_label_many_and_the_rest_are_predicted(biologist):
     assert [class_id for class_id, _ in given(user).values()] == truth(user, cells).tolist() == [1] * 4 + [2] * 3
     assert (user.canvas.coach.guesses.called == truth(user, np.arange(48))).all()
     assert [len(user.canvas.fills[each.color]) for each in user.session.classes] == [8, 8]
+    for each, (x, y) in zip(user.session.classes, (CENTRES[7], CENTRES[15]), strict=True):
+        assert user.canvas.picture(1).pixelColor(user.pixel(x, y)).hue() == pytest.approx(
+            QColor(each.color).hue(), abs=5
+        )
     user.choose(user.canvas.choices["overlay"], "labels")
     assert [len(user.canvas.fills[each.color]) for each in user.session.classes] == [4, 3]
     user.press("Ctrl+Z")
@@ -264,6 +268,8 @@ def test_nuclei_are_corrected_and_a_label_left_behind_is_listed(biologist):
     user.press("Ctrl+Z")
     user.press("Ctrl+Z")
     assert len(given(user)) == 1 and not user.canvas.panel.unplaced_button.isVisible()
+    user.click(user.page.edit_button)
+    user.fill_and_run()
     user.click(user.canvas.panel.measure_button)
     assert len(user.canvas.coach.learner.data.observations) == 49 and not user.session.graph.stale()
     user.click_point(*CENTRES[0], button=RIGHT)
@@ -324,3 +330,19 @@ def test_too_many_cells_at_once_are_refused(teacher, monkeypatch):
     teacher.press("Ctrl+A")
     teacher.press("1")
     assert len(given(teacher)) == 4 and "At most 47" in teacher.window.status.notice.text()
+
+
+def test_views_make_way_for_one_another_side_by_side(teacher):
+    teacher.press("Ctrl+B")
+    assert teacher.window.width() == 1366 and teacher.canvas.grid.columns >= 3
+    teacher.press("1")
+    assert len(given(teacher)) == 4 and teacher.canvas.grid.current == 1
+
+
+def test_a_new_session_starts_afresh(teacher, tmp_path):
+    teacher.press("Ctrl+N")
+    teacher.answer("Don't save")
+    teacher.window.documents.open_paths([tmp_path / "images"])
+    teacher.settle()
+    teacher.run_step("nuclei")
+    assert not given(teacher) and teacher.canvas.coach.learner is None and len(teacher.window.workbench.coaches) == 1

@@ -90,7 +90,7 @@ def write_crops(found: Segmentation, classes: Mapping[int, str], folder: Path, p
                     metadata={"axes": "CYX", "Channel": {"Name": list(planes)}},
                 )
             rows.append((file, classes[cell], image, site.x, site.y))
-    write_table(pd.DataFrame(rows, columns=["file", "class", "source", "source_x", "source_y"]), folder / "cells.csv")
+    write_table(pd.DataFrame(rows, columns=["file", "label", "image", "x", "y"]), folder / "cells.csv")
 
 
 def _mask_names(found: Segmentation) -> list[str]:

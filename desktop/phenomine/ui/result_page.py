@@ -53,6 +53,8 @@ class ResultPage(QWidget):
         self._state = dict(state or {})
         self._result_id: str | None = None
         self._body: QSplitter | None = None
+        self._upper: QSplitter  # these two are its parts, made with it
+        self._lower: QWidget
         self.figures: LazyTabs | None = None
         self.tables: LazyTabs | None = None
         self.gated: GatedCells | None = None
@@ -155,7 +157,7 @@ class ResultPage(QWidget):
 
         self._result, self.gated = result, None
         self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure") or cell_tabs.first_tab(result), canvas)
-        self.figures.currentChanged.connect(lambda: self._fill_figure(take_focus=True))
+        self.figures.currentChanged.connect(lambda: self._fill_figure(isinstance(self.canvas, CellsCanvas | Gallery)))
         self.figures.setTabBarAutoHide(True)
         titles = {
             name: name.replace("_", " ").capitalize().replace("Pca", "PCA").replace("P values", "p-values")
@@ -191,7 +193,7 @@ class ResultPage(QWidget):
         cover.setGeometry(old.geometry())
         cover.show()
         watch = QTimer(cover, interval=10)
-        watch.timeout.connect(lambda: views.busy or cover.deleteLater())
+        watch.timeout.connect(lambda: None if views.busy else cover.deleteLater())
         watch.start()
 
     def _fill_figure(self, take_focus: bool) -> None:

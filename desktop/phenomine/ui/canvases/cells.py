@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QKeyEvent
+from PySide6.QtGui import QKeyEvent, QResizeEvent
 from shiboken6 import isValid
 
 from phenomine.data.figures import Micrographs
@@ -125,6 +125,10 @@ class CellsCanvas(MicrographsCanvas):
         if axis is not None and column and key in axis.keys:
             text += f"\n{column}: {cell_text(axis.annotations[column][axis.keys.get_loc(key)])}"
         return text
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        if self.panel:
+            self.legend.make_room(self.panel.share(self.width()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:

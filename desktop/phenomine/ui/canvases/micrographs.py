@@ -26,6 +26,10 @@ class _Outlines(QGraphicsPathItem):
         """Empty, since the mask says what is under the mouse, and testing the outlines takes 15 ms at each move."""
         return QPainterPath()
 
+    def boundingRect(self) -> QRectF:
+        # Qt would take it from the shape. The margin is for the pen.
+        return self.path().controlPointRect().adjusted(-16, -16, 16, 16)
+
 
 class MicrographsCanvas(Canvas):
     """One field at a time. It only shows; `CellsCanvas` adds what can be done to cells."""

@@ -22,7 +22,7 @@ from phenomine_algorithms.arrays import Ints
 from phenomine_algorithms.progress import Progress
 
 _PAINTING_SECONDS = 0.025
-_MOST_PLACED_AT_ONCE = 10_000  # more labels than this are placed on a worker
+_MOST_PLACED_AT_ONCE = 5000  # more labels than this are placed on a worker
 
 
 class Coach(QObject):
@@ -88,8 +88,12 @@ class Coach(QObject):
         return True
 
     def unlabel(self, cells: Ints) -> None:
-        session = self.workbench.session
-        self._once_placed(cells[:0], lambda: labelling.relabel(session, labelling.labels_on(self.placement, cells)))
+        def edit() -> None:
+            if old := labelling.labels_on(self.placement, cells):
+                labelling.relabel(self.workbench.session, old)
+                self.workbench.told.emit(f"Removed {counted(len(old), 'label')}. Undo takes that back.")
+
+        self._once_placed(cells[:0], edit)
 
     def ask(self, owner: QObject, prepare: Callable[[], Work], use: Callable[[Any], object]) -> None:
         """Work something out once the model has caught up with the labels. The owner's latest request wins."""

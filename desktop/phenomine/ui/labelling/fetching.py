@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QCheckBox, QToolBar
 
 from phenomine.data.images import Segmentation
 from phenomine.data.labels import CHOSEN, RANDOM, SUGGESTED
@@ -61,13 +62,13 @@ _FETCHES = {
     ),
     "audit": _Fetch(
         "Random audit",
-        "Label every one, so that Accuracy can give the error to expect. Predictions are hidden.",
+        "Label every one, unaided. Accuracy then gives the error to expect.",
         *("Every cell has been audited.", RANDOM, "", True),
     ),
     "selected": _Fetch("Selected in a plot or table", _KEYS, "No cells are selected."),
     "predicted": _Fetch(
         "Predicted {}",
-        "The surest first. Correct any that are wrong with 1 to 9, then press A to accept the page.",
+        "Surest first. Correct wrong ones with 1 to 9; A accepts the page.",
         *("No unlabelled cell is predicted to be that.", SUGGESTED, "predictions"),
     ),
     "labelled": _Fetch("Labelled {}", "A tick marks an accepted prediction. Del removes a label.", "It has no labels."),
@@ -89,19 +90,21 @@ class FetchingGallery(Gallery):
         self.accept_button.setToolTip(tip("Make labels of the predictions in view, and turn the page (A)"))
         channels = [("all", None), *((name, name) for name in found.images.channels)]
         self.channels = named(combo(channels, state.get("channel")), "Channel")
-        self.channels.setMinimumContentsLength(3)
+        self.channels.setMinimumContentsLength(6)
         self.channels.setToolTip("Channel")
         self.outlines = QCheckBox("Outlines")
         self.outlines.setChecked(state.get("outlines", True))
         self.count, self.hint = label(role="muted", wrap=False), label(role="muted")
-        self.count.setMinimumWidth(1)
+        self.count.setIndent(8)
         self.panel = LabellingPanel(self.coach, node, brush=False)
         self.grid.resize_tiles(state.get("side", USUAL_SIDE))
-        controls = (self.choice, self.again_button, self.count, None, self.channels, self.look_button, self.outlines)
+        controls = QToolBar()
+        controls.setIconSize(controls.iconSize() * 0.75)
+        for widget in (self.choice, self.again_button, self.channels, self.look_button, self.outlines, self.count):
+            controls.addWidget(widget).setVisible(widget is not self.channels or len(channels) > 2)
         footer = row(self.hint, self.accept_button, margin=4)
         footer.setStretch(0, 1)
-        row(column(row(*controls, margin=3, spacing=4), self.grid, footer, spacing=0), self.panel, spacing=0, on=self)
-        self.channels.setVisible(len(channels) > 2)
+        row(column(controls, self.grid, footer, spacing=0), self.panel, spacing=0, on=self)
 
         self._list_choices(state.get("show", "all"))
         self.choice.currentIndexChanged.connect(self._on_choice)
@@ -121,6 +124,9 @@ class FetchingGallery(Gallery):
         shown = {"show": self.choice.currentData(), "example": self._example, "side": self.grid.least_side}
         place = (self._resume or self.grid.current) if self._kind == "all" else 0
         return shown | {"place": place, "channel": self.channel, "outlines": self.grid.outlined}
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self.panel.share(self.width())
 
     def fetch(self, what: str) -> None:
         with QSignalBlocker(self.choice):

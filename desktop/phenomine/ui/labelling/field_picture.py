@@ -11,6 +11,7 @@ from phenomine.data.images import ImageSet
 from phenomine.formats.image_file import COLORS, read_field
 from phenomine.formats.image_names import dna_channel
 from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.errors import InputError
 
 TINTS = {
     "grey": (1, 1, 1),
@@ -74,7 +75,7 @@ class FieldReader:
 
     def read(self, field: int, *, same_scale: bool) -> tuple[Planes, Limits]:
         planes, limits = self._read(field)
-        return planes, self._common_limits if same_scale else limits
+        return planes, (same_scale and self._common_limits) or limits
 
     def _read_now(self, field: int) -> tuple[Planes, Limits]:
         planes = read_field(self.images, field)
@@ -84,11 +85,16 @@ class FieldReader:
     def _common_limits(self) -> Limits:
         samples, pixels = [], 0
         for field in np.random.default_rng(0).permutation(len(self.images.fields))[:_SAMPLED_FIELDS].tolist():
-            planes = read_field(self.images, field)
+            try:
+                planes = read_field(self.images, field)
+            except InputError:  # said when that field is shown
+                continue
             samples.append({channel: _thinned(plane) for channel, plane in planes.items()})
             if (pixels := pixels + next(iter(planes.values())).size) > _SAMPLED_PIXELS:
                 break
-        return {channel: _limits(np.concatenate([each[channel] for each in samples])) for channel in samples[0]}
+        return {
+            channel: _limits(np.concatenate([each[channel] for each in samples])) for channel in next(iter(samples), ())
+        }
 
 
 def _thinned(plane: Array) -> Array:

@@ -81,6 +81,11 @@ class LabellingPanel(QWidget):
         self._workbench.active_class_changed.connect(self._fill)
         self._fill()
 
+    def share(self, width: int) -> bool:
+        """Give way to the cells when a view this wide has no room for both, and say so. The keys still work."""
+        self.setHidden(narrow := width < 2.6 * self.width())
+        return narrow
+
     def _fill(self) -> None:
         classes, placement = list(self._coach.classes.values()), self._coach.placement
         counts = Counter(each.class_id for each in placement.labelled.values())
