@@ -11,6 +11,7 @@ from phenomine.steps.classify import Classify
 from phenomine.steps.collapse import Collapse
 from phenomine.steps.compare_treatments import CompareTreatments
 from phenomine.steps.correct_batch import CorrectBatch
+from phenomine.steps.correct_nuclei import CorrectNuclei
 from phenomine.steps.differential import Differential
 from phenomine.steps.filter_genes import FilterGenes
 from phenomine.steps.gene_sets import GeneSets
@@ -77,6 +78,7 @@ _STEPS: tuple[type[Step], ...] = (
     LassoPath,
     CompareTreatments,
     Segment,
+    CorrectNuclei,
     Measure,
     LabelCells,
 )
