@@ -69,7 +69,7 @@ def provide_system(arguments: list[str]) -> None:
     """Install what these arguments need of the system or, if that takes root, say how."""
     testing = arguments[:1] == ["test"]
     if arguments[:1] == ["run"]:
-        needed = DRAWING_LIBRARIES if "--figures" in arguments else {}
+        needed = DRAWING_LIBRARIES if {"--figures", "--report"} & {*arguments} else {}
     else:
         needed = DRAWING_LIBRARIES | WINDOW_LIBRARIES
     missing = {name: package for name, package in needed.items() if not can_load(name)}

@@ -11,10 +11,12 @@ from typing import Any
 
 import pandas as pd
 
+from phenomine.data.paper import Paper
 from phenomine.data.result import Data
 from phenomine.data.wording import offer
 from phenomine.session.outputs import write_outputs
 from phenomine.session.recipe import naming_step, read_recipe, write_recipe
+from phenomine.session.script import write_script
 from phenomine.session.session import Session
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.model_file import write_model
@@ -68,6 +70,26 @@ class Outcome:
 
     def export_recipe(self, path: str | Path) -> None:
         write_recipe(self.session.graph, self.session.labelling(), Path(path))
+
+    def export_script(self, path: str | Path) -> None:
+        write_script(self.session.graph, self.session.labelling(), Path(path))
+
+    def export_report(self, path: str | Path) -> None:
+        """Write the whole session as one HTML page. This loads Qt."""
+        from phenomine.ui.headless import write_session_report
+
+        write_session_report(self.session, self.session.name, Path(path))
+
+    def export_figure(
+        self, path: str | Path, name: str | None = None, *, width: float = 180, height: float = 135, dpi: int = 300
+    ) -> None:
+        """Write a figure, by default the first, as .png, .svg or .pdf, with its size in millimetres. This loads Qt."""
+        from phenomine.ui.headless import write_figure
+
+        result = self.session.result(self.id)
+        if (name := name or next(iter(result.figures), "")) not in result.figures:
+            raise InputError(f'There is no figure "{name}". {offer(name, result.figures)}')
+        write_figure(result, name, Path(path), Paper(width, height, dpi))
 
     def export_model(self, path: str | Path) -> None:
         """Write a classifier with the steps that prepare its data, for `read_model`."""

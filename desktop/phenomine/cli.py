@@ -25,7 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         if arguments and arguments[0] == "run":
             options = _run_parser().parse_args(arguments[1:])
-            _run(options.recipe, options.out, figures=options.figures)
+            _run(options)
             return 0
         options = _window_parser().parse_args(arguments)
         return _show_window([EXAMPLES[options.example]] if options.example else options.files)
@@ -66,7 +66,10 @@ def _run_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="phenomine run", description="Run a recipe without a window.")
     parser.add_argument("recipe", type=Path, metavar="RECIPE.toml")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder for the results")
-    parser.add_argument("--figures", action="store_true", help="also draw each figure as a PNG file")
+    parser.add_argument("--figures", action="store_true", help="also draw each figure")
+    parser.add_argument("--format", choices=("png", "svg", "pdf"), default="png", help="of those figures")
+    parser.add_argument("--dpi", type=int, default=300, help="their resolution (default: 300)")
+    parser.add_argument("--report", action="store_true", help="also write report.html, with figures and methods")
     return parser
 
 
@@ -80,25 +83,30 @@ def _show_window(files: list[Path]) -> int:
     return run_window(files)
 
 
-def _run(path: Path, out: Path, *, figures: bool) -> None:
+def _run(options: argparse.Namespace) -> None:
     import pandas as pd
 
+    from phenomine.data.paper import Paper
     from phenomine.formats.tsv import write_table
     from phenomine.session.outputs import make_folder, write_outputs
     from phenomine.session.recipe import naming_step, read_recipe
     from phenomine.session.session import Session
 
-    recipe, session = read_recipe(path), Session()
-    make_folder(out)
+    recipe, session, paper = read_recipe(options.recipe), Session(), Paper(dpi=options.dpi)
+    out = make_folder(options.out)
     for node in recipe.nodes:
         with naming_step(f'"{node.id}" ({node.step.use})'):
             session.run([node])
             result = session.result(node.id)
             write_outputs(result, out / node.id, data=node.id in recipe.saved)
-            if figures:
-                from phenomine.ui.export import write_figures
+            if options.figures:
+                from phenomine.ui.headless import write_figures
 
-                write_figures(result, out / node.id)
+                write_figures(result, out / node.id, f".{options.format}", paper)
         print(f"{node.id}: {result.headline}", *result.notes, sep="\n  ", flush=True)
         timings = [(done.id, done.seconds) for done in session.graph.values()]
         write_table(pd.DataFrame(timings, columns=["step", "seconds"]), out / "timings.tsv")
+    if options.report:
+        from phenomine.ui.headless import write_session_report
+
+        write_session_report(session, options.recipe.stem, out / "report.html")

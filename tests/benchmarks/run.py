@@ -1,6 +1,7 @@
 """Phenomine beside its peers, in one run: `.venv/bin/python tests/benchmarks/run.py`.
 
 It prints a Markdown table, and fails if a target is missed or an answer differs. It needs a quiet machine and Xvfb.
+Arguments such as `classifiers` name the suites to run.
 """
 
 import os
@@ -10,7 +11,9 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from benchmarks import classifiers, expression, heatmap, labelling, steps, suggestions, window
+from benchmarks import classifiers, expression, heatmap, labelling, sessions, steps, suggestions, window
+
+SUITES = (window, heatmap, steps, expression, classifiers, labelling, suggestions, sessions)
 
 
 def main():
@@ -18,7 +21,7 @@ def main():
     print("| Work | Phenomine | Peer | Figure | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PHENOMINE_DATA_DIR"] = folder
-        for suite in (window, heatmap, steps, expression, classifiers, labelling, suggestions):
+        for suite in (suite for suite in SUITES if suite.__name__.split(".")[1] in sys.argv or not sys.argv[1:]):
             for row in suite.rows(Path(folder)):
                 print(row, flush=True)
                 missed += not row.met

@@ -1,5 +1,8 @@
 """What every step of the catalogue must do. A new step needs only a line in SETTINGS."""
 
+import runpy
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ import pytest
 import phenomine
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine.data.paper import Paper
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.reference import step_reference
 from phenomine.steps.step import Context, Stage, Transform
@@ -106,6 +110,7 @@ def test_it_gives_what_it_declares(outcome):
     step = outcome.session.graph[outcome.id].step
     assert isinstance(outcome.data, step.gives or type(None))
     assert outcome.headline.endswith(".") and outcome.tables
+    assert step.in_methods[0].isupper() and not step.in_methods.endswith(".")
     assert len(step.help()) > 1 and all(field.title and field.description for field in type(step).model_fields.values())
 
 
@@ -122,6 +127,12 @@ def test_its_exported_recipe_gives_the_same_tables(outcome):
     assert_same_tables(outcome, phenomine.run_recipe("recipe.toml")[outcome.id])
 
 
+def test_its_exported_script_gives_the_same_tables(outcome):
+    outcome.export_script("script.py")
+    with patch("sys.argv", ["script.py"]):
+        assert_same_tables(outcome, runpy.run_path("script.py")["outcomes"][outcome.id])
+
+
 def test_it_can_be_cancelled(outcome):
     session, progress = outcome.session, Progress()
     before = dict(session.graph)
@@ -134,10 +145,10 @@ def test_it_can_be_cancelled(outcome):
 def test_its_figures_can_be_drawn(outcome, qapp, tmp_path):
     from PIL import Image
 
-    from phenomine.ui.export import write_figures
+    from phenomine.ui.headless import write_figures
 
     result = outcome.session.result(outcome.id)
-    write_figures(result, tmp_path)
+    write_figures(result, tmp_path, ".png", Paper(dpi=96))
     assert result.figures or outcome.id == "read-model"
     for name in result.figures:
         assert len(np.unique(np.asarray(Image.open(tmp_path / f"{name}.png").convert("L")))) > 20

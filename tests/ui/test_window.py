@@ -13,6 +13,7 @@ import phenomine
 from driver import LEFT, PLAIN
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.pca import Pca
+from phenomine.ui.export import FigureDialog
 from samples import CENTRES, two_groups, write_images, write_study
 
 
@@ -187,6 +188,9 @@ def test_exports(analyst, pick, tmp_path):
     for command, name in (("export-recipe", "r.toml"), ("export-table", "t.tsv"), ("export-figure", "f.png")):
         pick(tmp_path / name)
         analyst.window.commands[command].trigger()
+        if dialog := analyst.window.findChild(FigureDialog):
+            analyst.choose(dialog.kind, "PNG")
+            analyst.click(dialog.buttons.buttons()[0])
         analyst.settle()
     exported = pd.read_csv(tmp_path / "t.tsv", sep="\t")
     assert exported.equals(phenomine.run_recipe(tmp_path / "r.toml")["pca"].tables["scores"])

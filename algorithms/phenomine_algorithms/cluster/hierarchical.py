@@ -14,11 +14,16 @@ MOST_ROWS_WITH_DISTANCES = 25_000  # their distances take 5 GB
 MOST_ROWS = 250_000
 
 
+def needs_distances(values: Floats, metric: Metric, linkage: Linkage) -> bool:
+    """Whether all the distances must be held at once."""
+    return linkage != "average" or metric not in CORRELATIONS or bool(np.isnan(values.sum()))
+
+
 def hierarchical(rows: Floats, metric: Metric, linkage: Linkage, progress: Progress = SILENT) -> Tree:
     """Cluster two or more rows. Heights equal those of R's `hclust`, with "ward" as its "ward.D2"."""
     if len(rows) > MOST_ROWS:
         raise InputError(f"At most {MOST_ROWS:,} items can be clustered, not {len(rows):,}. Filter them first.")
-    if linkage == "average" and metric in CORRELATIONS and not np.isnan(rows.sum()):
+    if not needs_distances(rows, metric, linkage):
         return profile_linkage(unit_profiles(rows, metric), progress)
     if len(rows) > MOST_ROWS_WITH_DISTANCES:
         raise InputError(

@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from typing import Any
+
+import pandas as pd
 
 
 def plural(noun: str) -> str:
@@ -39,3 +42,16 @@ def match_name(name: str, choices: Iterable[str]) -> str | None:
     if name in alike:
         return name
     return alike[0] if len(alike) == 1 else None
+
+
+def cell_text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    if pd.isna(value):
+        return ""
+    return str(int(value)) if float(value).is_integer() and abs(value) < 1e12 else f"{value:.5g}"
+
+
+def table_title(name: str) -> str:
+    title = name.replace("_", " ").capitalize()
+    return title.replace("Pca", "PCA").replace("Roc", "ROC").replace("P values", "p-values")

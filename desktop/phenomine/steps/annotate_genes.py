@@ -25,7 +25,9 @@ class AnnotateGenes(Transform):
 
     use = "annotate-genes"
     title = "Annotate genes"
+    in_methods = "Gene annotations were joined by id"
     category = "Prepare"
+    copies = 0
     keywords = "attach platform gpl chip symbols probes annotation"
     learns = False
     changes_values = False

@@ -24,6 +24,7 @@ class AssignClusters(Step):
 
     use = "assign-clusters"
     title = "Assign to clusters"
+    in_methods = "New items were assigned to the nearest clusters"
     category = "Cluster"
     is_analysis = True
     keywords = "new points apply nearest centre"

@@ -27,7 +27,9 @@ class Autoencoder(Transform):
 
     use = "autoencoder"
     title = "Autoencoder"
+    in_methods = "An autoencoder was trained, starting from principal components"
     category = "Reduce"
+    copies = 4
     is_analysis = True
     keywords = "neural network codes nonlinear"
 

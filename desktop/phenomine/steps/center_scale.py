@@ -23,7 +23,9 @@ class CenterScale(Transform):
 
     use = "center-scale"
     title = "Centre and scale"
+    in_methods = "The values were centred and scaled"
     category = "Prepare"
+    copies = 1.5
     keywords = "center standardise standardize z-score median"
 
     axis: Literal["genes", "samples"] = Field("genes", title="Each of the", description="What to centre and scale.")

@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Result
-from phenomine.data.wording import counted, plural
+from phenomine.data.wording import counted, match_name, plural
 from phenomine.steps.classifying.experiment import Experiment
 from phenomine.steps.classifying.models import TITLES, ModelChoice, Size
 from phenomine.steps.classifying.predictors import PredictorColumns, Predictors, PredictorsOnly
@@ -18,6 +18,7 @@ from phenomine.steps.parameters import Seed, Shown
 from phenomine.steps.replay import Replay
 from phenomine.steps.step import Context, Step, blaming
 from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.classify.kernel_machines import MOST_ROWS
 from phenomine_algorithms.progress import Progress
 from phenomine_algorithms.threads import one_blas_thread
 from phenomine_algorithms.validate.folds import shuffled_classes
@@ -42,7 +43,12 @@ class Classify(ModelChoice, TargetChoice, Step):
 
     use = "classify"
     title = "Classify"
+    in_methods = (
+        "A classifier was trained, and its error estimated by cross-validation in which every earlier learning "
+        "step was repeated in each fold"
+    )
     category = "Predict"
+    copies = 5
     is_analysis = True
     changes_values = False
     keywords = (
@@ -102,6 +108,15 @@ class Classify(ModelChoice, TargetChoice, Step):
 
     def late_imports(self, data: Dataset) -> Sequence[str]:
         return self.model_libraries(self.contenders(Size(len(data.observations), len(data.features))))
+
+    def memory(self, data: Dataset) -> int:
+        # Cells without a label are only predicted, block by block.
+        name = match_name(self.target, data.observations.columns)
+        rows = int(data.observations.annotations[name].count()) if name else 0
+        has_kernel = {*self.contenders(Size(rows, len(data.features))), *self.compare} & {"svm", "kernel-least-squares"}
+        return int(8 * self.copies * rows * len(data.features)) + 24 * rows**2 * (
+            bool(has_kernel) and rows <= MOST_ROWS
+        )
 
     def follows_groups(self) -> bool:
         return True

@@ -26,7 +26,9 @@ class Collapse(Transform):
 
     use = "collapse"
     title = "Collapse probes"
+    in_methods = "Probes were collapsed to genes"
     category = "Prepare"
+    copies = 2
     keywords = "symbols duplicates merge average"
 
     by: Annotated[str | None, Shown("gene-column", unset="the ids")] = Field(

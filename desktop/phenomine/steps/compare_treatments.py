@@ -39,7 +39,9 @@ class CompareTreatments(Step):
 
     use = "compare-treatments"
     title = "Compare treatments"
+    in_methods = "Rates of success were compared among the most similar past patients, with Wilson's 95% intervals"
     category = "Predict"
+    copies = 3.5
     gives = None
     is_analysis = True
     keywords = "therapy outcome success similar patients drug response"

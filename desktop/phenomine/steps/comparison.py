@@ -56,6 +56,7 @@ class Design:
 
 class Comparison(Step):
     category = "Test"
+    copies = 3.5
     gives = None
     is_analysis = True
     libraries = ("phenomine_algorithms.significance.moderated", "phenomine_algorithms.significance.false_discovery")

@@ -30,7 +30,9 @@ class CorrectBatch(Transform):
 
     use = "correct-batch"
     title = "Correct batches"
+    in_methods = "Batch effects were estimated by a linear model and subtracted"
     category = "Prepare"
+    copies = 3.5
     keywords = "batch effect removebatcheffect combat"
 
     batch: Annotated[str, Shown("column")] = Field(title="Batch", description="The column that names the batches.")

@@ -38,6 +38,7 @@ class CorrectNuclei(Step):
 
     use = "correct-nuclei"
     title = "Correct nuclei"
+    in_methods = "The outlines of some nuclei were corrected by hand"
     category = "Images"
     takes = Segmentation
     gives = Segmentation

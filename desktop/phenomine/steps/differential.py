@@ -35,6 +35,7 @@ class Differential(Comparison):
 
     use = "differential"
     title = "Differential expression"
+    in_methods = "Each feature was tested for differences between groups, with control of the false discovery rate"
     keywords = "limma moderated t-test anova welch wilcoxon permutation volcano fdr significance compare groups"
     replots = True
 

@@ -28,7 +28,9 @@ class FilterGenes(Transform):
 
     use = "filter-genes"
     title = "Filter genes"
+    in_methods = "Features were ranked and filtered"
     category = "Prepare"
+    copies = 1
     changes_values = False
     keywords = "top mean missing variance differential feature selection"
 

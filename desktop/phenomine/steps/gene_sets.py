@@ -25,6 +25,7 @@ class GeneSets(Comparison):
 
     use = "gene-sets"
     title = "Gene set test"
+    in_methods = "Gene sets were tested by the competitive CAMERA method"
     keywords = "camera gsea pathways gmt enrichment competitive"
 
     path: SetFile

@@ -12,7 +12,7 @@ from phenomine.steps.parameters import Scaling, Shown
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.cluster.chain_linkage import Linkage
 from phenomine_algorithms.cluster.distances import CORRELATIONS, Metric
-from phenomine_algorithms.cluster.hierarchical import hierarchical
+from phenomine_algorithms.cluster.hierarchical import MOST_ROWS_WITH_DISTANCES, hierarchical, needs_distances
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.standardize import Standardizer
 
@@ -26,7 +26,9 @@ class Hierarchical(Step):
 
     use = "hierarchical"
     title = "Clustered heatmap"
+    in_methods = "The data were clustered hierarchically"
     category = "Cluster"
+    copies = 4
     changes_values = False
     is_analysis = True
     keywords = "hierarchical clustering dendrogram tree"
@@ -65,6 +67,12 @@ class Hierarchical(Step):
 
     def replay_obstacle(self) -> str | None:
         return "cannot place new samples in its tree"
+
+    def memory(self, data: Dataset) -> int:
+        sides = {"genes": [len(data.features)], "samples": [len(data.observations)]}
+        count = max(sides.get(self.axis, data.values.shape))
+        is_square = count <= MOST_ROWS_WITH_DISTANCES and needs_distances(data.values, self.metric, self.linkage)
+        return super().memory(data) + 9 * count**2 * is_square
 
     def run(self, data: Dataset, context: Context) -> Result:
         if len(data.features) < 2 and (self.axis != "samples" or self.metric in CORRELATIONS):

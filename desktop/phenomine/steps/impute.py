@@ -24,7 +24,9 @@ class Impute(Transform):
 
     use = "impute"
     title = "Fill missing values"
+    in_methods = "Missing values were imputed"
     category = "Prepare"
+    copies = 8
     keywords = "impute imputation gaps na nearest"
 
     method: Literal["knn", "mean"] = Field(

@@ -30,6 +30,7 @@ class KMeans(Partition):
 
     use = "kmeans"
     title = "k-means"
+    in_methods = "The data were clustered by k-means"
     keywords = "kmeans clusters silhouette profiles"
     libraries = ("scipy.optimize",)
 

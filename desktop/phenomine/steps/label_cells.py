@@ -31,7 +31,9 @@ class LabelCells(Transform):
 
     use = "label-cells"
     title = "Attach labels"
+    in_methods = "Cells were given their labels"
     category = "Images"
+    copies = 0
     keywords = "annotate classes training"
     learns = False
     changes_values = False

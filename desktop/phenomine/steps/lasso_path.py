@@ -29,7 +29,9 @@ class LassoPath(Step):
 
     use = "lasso-path"
     title = "Lasso path"
+    in_methods = "The exact lasso path was computed by least angle regression"
     category = "Predict"
+    copies = 2
     gives = None
     is_analysis = True
     keywords = "lars least angle regression coefficients regularisation"

@@ -19,6 +19,7 @@ class Measure(Step):
 
     use = "measure"
     title = "Measure cells"
+    in_methods = "Each cell was measured"
     category = "Images"
     takes = Segmentation
     keywords = "features area brightness intensity shape"

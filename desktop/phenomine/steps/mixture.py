@@ -26,6 +26,7 @@ class GaussianMixture(Partition):
 
     use = "mixture"
     title = "Gaussian mixture"
+    in_methods = "A Gaussian mixture was fitted by EM"
     keywords = "em expectation maximisation gmm bic probabilities"
     libraries = ("sklearn.mixture",)
 

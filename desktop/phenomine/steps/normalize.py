@@ -40,7 +40,9 @@ class Normalize(Transform):
 
     use = "normalize"
     title = "Normalise"
+    in_methods = "The values were normalised"
     category = "Prepare"
+    copies = 6
     keywords = "normalize log2 glog generalised logarithm durbin rocke loess lowess quantile tmm cpm rna-seq"
 
     method: Literal["auto", "log2", "glog", "loess", "print-tip-loess", "quantile", "tmm"] = Field(

@@ -26,7 +26,9 @@ class OverRepresentation(Step):
 
     use = "over-representation"
     title = "Over-representation"
+    in_methods = "Gene sets were tested for over-representation by the hypergeometric test"
     category = "Test"
+    copies = 0
     gives = None
     is_analysis = True
     keywords = "enrichment hypergeometric fisher pathways gmt go selection cluster gene sets"

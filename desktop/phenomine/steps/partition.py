@@ -29,6 +29,7 @@ _MOST_DRAWN_DIMENSIONS, _MOST_DRAWN_MEMBERS = 150, 200
 
 class Partition(Transform):
     category = "Cluster"
+    copies = 6
     is_analysis = True
     changes_values = False
 

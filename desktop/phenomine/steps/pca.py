@@ -24,7 +24,9 @@ class Pca(Transform):
 
     use = "pca"
     title = "PCA"
+    in_methods = "Principal components were computed from the centred values"
     category = "Reduce"
+    copies = 2
     is_analysis = True
     keywords = "principal components dimension reduction scatter"
 
@@ -34,6 +36,9 @@ class Pca(Transform):
     @classmethod
     def unsuited(cls, data: Dataset) -> str | None:
         return too_few(data)
+
+    def memory(self, data: Dataset) -> int:
+        return super().memory(data) + 24 * min(data.values.shape) ** 2
 
     def fit(self, data: Dataset, context: Context) -> Fit:
         standardizer = Standardizer.fit(data.values, scale=standardises(self.scale, data))

@@ -23,6 +23,7 @@ class PickRegion(Transform):
 
     use = "pick-region"
     title = "Lassoed region"
+    in_methods = "The features inside a region drawn on a plot were kept"
     category = "Prepare"
     in_catalogue = False
 

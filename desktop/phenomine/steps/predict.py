@@ -33,6 +33,7 @@ class Predict(Step):
 
     use = "predict"
     title = "Predict new samples"
+    in_methods = "New observations were prepared like the training data, and classified"
     category = "Predict"
     is_analysis = True
     changes_values = False

@@ -23,9 +23,13 @@ class Quadratic(Transform):
 
     use = "quadratic"
     title = "Quadratic terms"
+    in_methods = "Squares and pairwise products of the features were added"
     category = "Prepare"
     keywords = "expand expansion polynomial features interactions squares products"
     learns = False
+
+    def memory(self, data: Dataset) -> int:
+        return min(data.values.nbytes * (len(data.features) + 3) // 2, 8 * _MOST_VALUES)
 
     def fit(self, data: Dataset, context: Context) -> Fit:
         return {}

@@ -28,6 +28,7 @@ class ReadArrays(Step):
 
     use = "read-arrays"
     title = "Open scanned arrays"
+    in_methods = "Scanned two-colour arrays were read as log2 ratios"
     category = "Open"
     takes = None
     keywords = "two-colour two-color genepix gpr spot gal targets dye swap import"

@@ -24,6 +24,7 @@ class ReadImages(Step):
 
     use = "read-images"
     title = "Open images"
+    in_methods = "Microscope images were read"
     category = "Open"
     takes = None
     gives = ImageSet

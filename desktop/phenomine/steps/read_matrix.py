@@ -33,6 +33,7 @@ class ReadMatrix(Step):
 
     use = "read-matrix"
     title = "Open a matrix"
+    in_methods = "A matrix of values was read"
     category = "Open"
     takes = None
     keywords = "csv tsv import load file expression"

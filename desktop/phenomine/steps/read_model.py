@@ -21,6 +21,7 @@ class ReadModel(Step):
 
     use = "read-model"
     title = "Import a model"
+    in_methods = "A trained model was imported"
     category = "Open"
     takes = None
     gives = None

@@ -22,6 +22,7 @@ class RobustNull(Step):
 
     use = "robust-null"
     title = "Robust null"
+    in_methods = "A normal distribution with outliers was fitted to each feature"
     category = "Test"
     gives = None
     is_analysis = True

@@ -26,6 +26,7 @@ class Segment(Step):
 
     use = "segment"
     title = "Find nuclei"
+    in_methods = "Nuclei were segmented"
     category = "Images"
     takes = ImageSet
     gives = Segmentation

@@ -24,7 +24,9 @@ class Select(Transform):
 
     use = "select"
     title = "Select samples"
+    in_methods = "A subset of the data was kept"
     category = "Prepare"
+    copies = 1
     keywords = "subset keep choose groups paste pasted gene list"
     learns = False
     changes_values = False

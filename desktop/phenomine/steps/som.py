@@ -25,6 +25,7 @@ class Som(Partition):
 
     use = "som"
     title = "Self-organising map"
+    in_methods = "A self-organising map was trained"
     keywords = "som kohonen organizing u-matrix"
 
     rows: int = Field(5, ge=1, le=40, title="Rows", description="The height of the grid.")

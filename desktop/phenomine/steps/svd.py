@@ -23,7 +23,9 @@ class Svd(Transform):
 
     use = "svd"
     title = "SVD"
+    in_methods = "A singular value decomposition was computed"
     category = "Reduce"
+    copies = 2
     is_analysis = True
     keywords = "singular value decomposition eigengenes"
 

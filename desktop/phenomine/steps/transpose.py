@@ -16,7 +16,9 @@ class Transpose(Step):
 
     use = "transpose"
     title = "Transpose"
+    in_methods = "The matrix was transposed"
     category = "Prepare"
+    copies = 1
     keywords = "swap flip rows columns"
 
     def caption(self) -> str:

@@ -21,6 +21,7 @@ class Tsne(Step):
 
     use = "tsne"
     title = "t-SNE"
+    in_methods = "The leading principal components were embedded by t-SNE"
     category = "Reduce"
     is_analysis = True
     keywords = "embedding map neighbours"

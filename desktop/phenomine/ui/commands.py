@@ -40,6 +40,7 @@ class Command:
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     bench, documents, workspace = window.workbench, window.documents, window.workspace
+    exports = export.Exports(bench, workspace, documents, window)
     label_files = LabelFiles(bench, documents, window)
 
     def has_steps() -> bool:
@@ -91,11 +92,14 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
             Command("open-model", "Import a model…", documents.choose_model),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
+            Command("relink", "Relink moved images…", documents.relink_images, "", has_steps),
             None,
             Command("save", "Save", documents.save, "Ctrl+S", has_steps, "content-save-outline"),
             Command("save-as", "Save as…", documents.save_as, "Ctrl+Shift+S", has_steps),
             None,
-            Command("export-recipe", "Export recipe…", partial(export.recipe, bench, documents), "", has_steps),
+            Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
+            Command("export-script", "Export Python script…", exports.script, "", has_steps),
+            Command("export-report", "Export report…", exports.report, "", has_steps),
             Command(
                 "export-table",
                 "Export table…",
@@ -106,14 +110,14 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command(
                 "export-figure",
                 "Export figure…",
-                partial(export.figure, workspace, documents),
+                exports.figure,
                 "",
                 lambda: workspace.current,
             ),
             Command(
                 "export-model",
                 "Export model…",
-                lambda: export.model(bench, documents, window.browser.current or ""),
+                lambda: exports.model(window.browser.current or ""),
                 "",
                 lambda: window.browser.current and bench.session.graph[window.browser.current].step.use in MODEL_STEPS,
             ),

@@ -107,11 +107,13 @@ class Documents(QObject):
 
     def export(self, name: str, suffix: str, kind: str, write: Callable[[Path], object]) -> None:
         """Ask for a file, and call `write` with it on a worker."""
+        self.choose_export(name, suffix, kind, lambda path: self.write_export(path, write))
 
-        def start(path: Path) -> None:
-            self._write("Exporting", path, lambda: lambda _: write(path))
+    def choose_export(self, name: str, suffix: str, kind: str, use: Callable[[Path], object]) -> None:
+        self._choose_target(f"Export: {kind}", name, suffix, f"{kind} (*{suffix})", use)
 
-        self._choose_target(f"Export {kind.lower()}", name, suffix, f"{kind} (*{suffix})", start)
+    def write_export(self, path: Path, write: Callable[[Path], object]) -> None:
+        self._write("Exporting", path, lambda: lambda _: write(path))
 
     def _choose_target(self, title: str, name: str, suffix: str, kinds: str, use: Callable[[Path], object]) -> None:
         """Ask where to write a file."""

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QSplit
 from phenomine.data.figures import Micrographs, Scatter
 from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
+from phenomine.data.wording import table_title
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.canvases.cells import CellsCanvas
@@ -159,14 +160,7 @@ class ResultPage(QWidget):
         self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure") or cell_tabs.first_tab(result), canvas)
         self.figures.currentChanged.connect(lambda: self._fill_figure(isinstance(self.canvas, CellsCanvas | Gallery)))
         self.figures.setTabBarAutoHide(True)
-        titles = {
-            name: name.replace("_", " ")
-            .capitalize()
-            .replace("Pca", "PCA")
-            .replace("Roc", "ROC")
-            .replace("P values", "p-values")
-            for name in result.tables
-        }
+        titles = {name: table_title(name) for name in result.tables}
         self.tables = LazyTabs(titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench))
         self.tables.setCornerWidget(self._table_tools)
         self._table_tools.show()

@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QApplication, QTableView
 
 from phenomine.data.axis import as_numbers
 from phenomine.data.result import Table
+from phenomine.data.wording import cell_text
 from phenomine.formats.tsv import table_text
 from phenomine.ui import theme
 from phenomine.ui.workbench import Workbench
@@ -22,14 +23,6 @@ _NO_PARENT = QModelIndex()
 _DISPLAY, _ALIGNMENT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.TextAlignmentRole)
 _BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
-
-
-def cell_text(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    if pd.isna(value):
-        return ""
-    return str(int(value)) if float(value).is_integer() and abs(value) < 1e12 else f"{value:.5g}"
 
 
 class TableModel(QAbstractTableModel):

@@ -1,5 +1,8 @@
 """Colours and icons, following the system's light or dark palette."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import pyqtgraph as pg
 import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette
@@ -9,16 +12,35 @@ ACCENT = "#1f6fb2"
 SELECTED = "#e6007e"  # unlike any group's colour
 
 
+_printing: list[None] = []
+
+
+@contextmanager
+def on_paper() -> Iterator[None]:
+    """Black on white, whatever the system's colours."""
+    _printing.append(None)
+    _color_plots()
+    try:
+        yield
+    finally:
+        _printing.pop()
+        _color_plots()
+
+
+def _color_plots() -> None:
+    pg.setConfigOptions(background=paper(), foreground=ink(0.85))
+
+
 def is_dark() -> bool:
     return paper().lightness() < 128
 
 
 def paper() -> QColor:
-    return QApplication.palette().color(QPalette.ColorRole.Base)
+    return QColor("white") if _printing else QApplication.palette().color(QPalette.ColorRole.Base)
 
 
 def ink(opacity: float = 1.0) -> QColor:
-    return faded(QApplication.palette().color(QPalette.ColorRole.Text), opacity)
+    return faded("black" if _printing else QApplication.palette().color(QPalette.ColorRole.Text), opacity)
 
 
 def faded(color: QColor | str, opacity: float) -> QColor:
@@ -33,7 +55,8 @@ def icon(name: str, color: str | None = None) -> QIcon:
 
 def apply(application: QApplication) -> None:
     application.setStyle("Fusion")
-    pg.setConfigOptions(imageAxisOrder="row-major", background=paper(), foreground=ink(0.85), antialias=True)
+    pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
+    _color_plots()
     muted, error = ("#a8adb3", "#ff8a80") if is_dark() else ("#5b626a", "#b3261e")
     application.setStyleSheet(f"""
         QLabel[role="title"] {{ font-size: 26pt; font-weight: 300; }}

@@ -36,6 +36,7 @@ class Workbench(QObject):
         self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
         self.learning, self.pictures, self.copying = Lane(self), Lane(self), Lane(self)
         self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying)
+        self.printers: list[Any] = []  # of the figures that are being exported
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
@@ -45,7 +46,7 @@ class Workbench(QObject):
 
     @property
     def busy(self) -> bool:
-        return any(lane.busy for lane in self._lanes)
+        return any(lane.busy for lane in self._lanes) or bool(self.printers)
 
     def replace_session(self, session: Session) -> None:
         self.close()
@@ -56,8 +57,8 @@ class Workbench(QObject):
         self._on_change({"node", "label", "view"})
 
     def close(self) -> None:
-        for lane in self._lanes:
-            lane.stop()
+        for working in (*self.printers, *self._lanes):
+            working.stop()
         self.session.close()
 
     def run(

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QHelpEvent, QImage, QPainter
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar, QToolTip, QWidget
 
@@ -73,6 +73,7 @@ class Canvas(QWidget):
         self.setFocusProxy(self.view)
         self._zoom = state.get("zoom")  # to return to, once there is something to show
         self._placed = False
+        self.print_scale: float | None = None
 
     def add_choice(
         self, name: str, title: str, options: Iterable[tuple[str, Any]], default: Any, changed: Callable[[], object]
@@ -144,6 +145,12 @@ class Canvas(QWidget):
     def describe(self, point: QPointF) -> str:
         """The tooltip for a point in the data's coordinates."""
         return ""
+
+    def prepare_print(self, size: QSize, scale: float) -> None:
+        """Give the plot this size, and draw its bitmaps with `scale` pixels to a point."""
+        self.print_scale = scale
+        self.view.setFixedSize(size)
+        self.resize(size * 2)
 
     def picture(self, scale: int = 2) -> QImage:
         image = QImage(self.view.viewport().size() * scale, QImage.Format.Format_RGB32)

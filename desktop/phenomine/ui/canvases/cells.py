@@ -14,6 +14,7 @@ from phenomine.data.images import Segmentation
 from phenomine.data.labels import CHOSEN, Label
 from phenomine.data.placement import Site
 from phenomine.data.selection import Outline, inside
+from phenomine.data.wording import cell_text
 from phenomine.session.labelling import relabel
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import adds
@@ -24,7 +25,6 @@ from phenomine.ui.labelling.correcting import correct
 from phenomine.ui.labelling.field_picture import Nuclei
 from phenomine.ui.labelling.panel import LabellingPanel
 from phenomine.ui.labelling.tools import CORRECTING, Tools
-from phenomine.ui.table_view import cell_text
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Ints
 from phenomine_algorithms.errors import InputError

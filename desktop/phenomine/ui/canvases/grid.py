@@ -49,7 +49,7 @@ class _Squares(pg.GraphicsObject):
                 painter.setPen(QColor("black" if color.lightness() > 130 else "white"))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
         for place, name in self.frames:
-            painter.setPen(pg.mkPen(name, width=3))
+            painter.setPen(pg.mkPen(name, width=3, cosmetic=False))
             painter.drawRect(square(place).adjusted(1.5, 1.5, -1.5, -1.5))
 
 

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QGraphicsRectItem
 
 from phenomine.data.figures import Heatmap
 from phenomine.data.palette import MISSING_COLOR
+from phenomine.data.wording import cell_text
 from phenomine.session.graph import Node
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, adds
@@ -19,7 +20,6 @@ from phenomine.ui.canvases.coloring import DIVERGING, Key, Legend, coloring, gra
 from phenomine.ui.canvases.heatmap_margins import TREE_WIDTH, Cut, Dendrogram, Marks, Names, TrackNames, Tracks
 from phenomine.ui.canvases.heatmap_values import HeatmapValues, Merging, Shading, Side
 from phenomine.ui.canvases.track_menu import TrackMenu
-from phenomine.ui.table_view import cell_text
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Ints
 
@@ -172,7 +172,7 @@ class HeatmapCanvas(Canvas):
         if (values := self.values) is None:
             return
         columns, rows = self.box.viewRange()
-        ratio = self.devicePixelRatioF()
+        ratio = self.print_scale or self.devicePixelRatioF()
         window, spans = values.window(rows, columns, self.box.height() * ratio, self.box.width() * ratio)
         low, high = self._ends
         shades = np.clip((window - low) * ((_SHADES - 1) / (high - low)) + 0.5, 0, _SHADES - 1)
@@ -184,6 +184,9 @@ class HeatmapCanvas(Canvas):
                 picture.swapaxes(0, axis)[~np.logical_or.reduceat(marked, np.arange(0, len(marked), size)), :, 3] = 80
         (top, _, row_size), (left, _, column_size) = spans
         area = QRectF(left, top, window.shape[1] * column_size, window.shape[0] * row_size)
+        if self.print_scale:  # many viewers would blur a small bitmap
+            for axis, length in enumerate((self.box.height(), self.box.width())):
+                picture = picture.repeat(int(max(1, length * ratio // picture.shape[axis])), axis)
         self.image.setImage(picture, levels=None, autoLevels=False, rect=area)
         for names in self._names:
             names.fit_thickness()

@@ -90,11 +90,11 @@ class Dendrogram(Margin):
         a, b = (np.clip(self.along(side.stems[child]), -2, self.length + 2) for child in (left, right))
         x, y = np.column_stack([a, a, b, b]), np.column_stack([ends[left], depth, depth, ends[right]])
         painter.setRenderHint(QPainter.RenderHint.Antialiasing, False)
-        painter.setPen(pg.mkPen("#a8adb3" if theme.is_dark() else "#6b727a"))
+        painter.setPen(pg.mkPen("#a8adb3" if theme.is_dark() else "#6b727a", cosmetic=False))
         painter.drawPath(pg.arrayToQPath(x.ravel(), y.ravel(), connect=np.tile([1, 1, 1, 0], len(x))))
         if self._clusters > 1:
             across = self._depth(tree, np.append(0, tree.height)[tree.leaves - self._clusters :][:2].mean())
-            painter.setPen(pg.mkPen(theme.SELECTED, style=Qt.PenStyle.DashLine))
+            painter.setPen(pg.mkPen(theme.SELECTED, style=Qt.PenStyle.DashLine, cosmetic=False))
             painter.drawLine(QLineF(0, across, self.length, across))
 
     def mouseDragEvent(self, event: Any) -> None:

@@ -118,7 +118,7 @@ class MicrographsCanvas(Canvas):
         self.legend.show_keys(self.legend_keys())
         if isinstance(picture, InputError):
             self.image.clear()
-            self.problem.setText(f"{picture}\nIf the folder has moved, edit the step that opened the images.")
+            self.problem.setText(f"{picture}\nIf the folder has moved, use File > Relink moved images.")
             self.problem.setTextWidth(max(200, self.box.width()))
             shape = nuclei.labels.shape if nuclei else (1, 1)
         else:

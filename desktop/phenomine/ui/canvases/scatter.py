@@ -11,15 +11,16 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from phenomine.data.figures import Scatter
 from phenomine.data.plots import ItemPlots
 from phenomine.data.selection import Region, inside
+from phenomine.data.wording import cell_text
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Symbols, Viewport, add_plot, adds, padded, set_titles
 from phenomine.ui.canvases.coloring import Legend, colorable, coloring
 from phenomine.ui.canvases.panels import ItemPlotsCanvas
-from phenomine.ui.table_view import cell_text
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Floats
 
 _MOST_SYMBOLS = 3000  # more points than this are drawn into an image, which is far quicker
+_FINEST_CLOUD = 4  # pixels to a point
 _REACH = 8  # pixels
 
 
@@ -110,20 +111,22 @@ class ScatterCanvas(Canvas):
         self.symbols.setData(self.xs[order], self.ys[order], brush=list(brush), pen=list(pens[marked]), size=size)
 
     def _draw_cloud(self) -> None:
-        area, width, height = self.box.viewRect(), max(1, int(self.box.width())), max(1, int(self.box.height()))
-        columns, rows = self._pixels(area.topLeft())
+        area, scale = self.box.viewRect(), min(self.print_scale or 1, _FINEST_CLOUD)
+        width, height = max(1, int(self.box.width() * scale)), max(1, int(self.box.height() * scale))
+        columns, rows = (scale * each for each in self._pixels(area.topLeft()))
         seen = np.flatnonzero((columns >= 0) & (columns < width) & (rows >= 0) & (rows < height))
         # Later points cover earlier ones, and tables put their most interesting rows first.
         seen = seen[np.argsort(~self.marked[seen], kind="stable")[::-1]]
         colors = self._coloring.rgba()[seen]
         if self.marked.any():
             colors[~self.marked[seen], 3] = 50
-        image: Array = np.zeros((height + 2, width + 2), dtype=np.uint32)
-        at, packed = rows[seen].astype(int) * (width + 2) + columns[seen].astype(int), colors.view(np.uint32).ravel()
-        for down in range(3):
-            for across in range(3):
-                image.ravel()[at + down * (width + 2) + across] = packed
-        pixels = np.ascontiguousarray(image[1:-1, 1:-1]).view(np.uint8).reshape(height, width, 4)
+        reach = int(radius := 1.5 * scale)
+        image: Array = np.zeros((height + 2 * reach, stride := width + 2 * reach), dtype=np.uint32)
+        at, packed = rows[seen].astype(int) * stride + columns[seen].astype(int), colors.view(np.uint32).ravel()
+        for down, across in np.argwhere(np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= radius):
+            image.ravel()[at + down * stride + across] = packed
+        inner = image[reach : reach + height, reach : reach + width]
+        pixels = np.ascontiguousarray(inner).view(np.uint8).reshape(height, width, 4)
         self._cloud.setImage(pixels, levels=None, autoLevels=False, rect=area)
 
     def _pixels(self, origin: QPointF) -> tuple[Floats, Floats]:

@@ -1,0 +1,32 @@
+"""The size and sharpness of an exported figure."""
+
+from dataclasses import dataclass
+
+from phenomine_algorithms.errors import InputError
+
+FIGURE_SUFFIXES = (".png", ".svg", ".pdf")
+SCREEN_DPI = 96  # at which text and lines have their true size
+WIDTHS, DPIS = (50, 500), (50, 1200)
+_MOST_PIXELS = 150_000_000
+
+
+@dataclass(frozen=True)
+class Paper:
+    width: float = 180  # millimetres: a journal's page
+    height: float = 135
+    dpi: int = 300  # of a PNG, and of the bitmaps within an SVG or a PDF
+
+    def __post_init__(self) -> None:
+        if not all(WIDTHS[0] <= side <= WIDTHS[1] for side in (self.width, self.height)):
+            raise InputError(f"A figure can be {WIDTHS[0]} to {WIDTHS[1]} mm wide and high.")
+        if not DPIS[0] <= self.dpi <= DPIS[1] or self.width * self.height * (self.dpi / 25.4) ** 2 > _MOST_PIXELS:
+            raise InputError(f"A figure can have {DPIS[0]} to {DPIS[1]} dpi, and {_MOST_PIXELS:,} pixels.")
+
+    @property
+    def points(self) -> tuple[int, int]:
+        """Its size on a screen."""
+        return round(self.width / 25.4 * SCREEN_DPI), round(self.height / 25.4 * SCREEN_DPI)
+
+    @property
+    def scale(self) -> float:
+        return self.dpi / SCREEN_DPI
