@@ -93,9 +93,10 @@ class StepDock(QWidget):
         return next(filter(None, (graph.default_input(kind, id) for id in candidates)), None)
 
     def _set_panel(self, panel: StepPanel | None) -> None:
-        if self.panel:
-            self._pages.removeWidget(self.panel)
-            self.panel.deleteLater()
+        old, self.panel = self.panel, None  # removing it moves the focus, which can lead back here
+        if old:
+            self._pages.removeWidget(old)
+            old.deleteLater()
         self.panel = panel
         self.back.setVisible(panel is not None)
         if panel:
