@@ -1,12 +1,13 @@
 """Independent pieces of work, side by side on the cores."""
 
 import os
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
@@ -17,15 +18,25 @@ R = TypeVar("R")
 
 _WORTH_A_THREAD = 0.002  # seconds; shorter pieces only queue for the GIL
 _libraries = cache(ThreadpoolController)
+_lock, _holders = threading.Lock(), list[Any]()
 
 
 def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
     """For many small products, whose threads would spend longer waiting for one another than working."""
-    return _libraries().limit(limits=1, user_api="blas")
+    with _lock:  # the limit is the whole process's, so the last to leave lifts it
+        _holders.append(_holders[0] if _holders else _libraries().limit(limits=1, user_api="blas"))
+    try:
+        yield
+    finally:
+        with _lock:
+            limit = _holders.pop()
+            if not _holders:
+                limit.restore_original_limits()
 
 
 def side_by_side(
@@ -33,6 +44,8 @@ def side_by_side(
 ) -> list[R]:
     """`work` of each item, in order. Each has one BLAS thread, so the answers do not depend on the machine's cores."""
     quiet, threads = progress.unheard(), min(most_threads, cores())
+    if len(items) < 2:
+        return [work(item, part) for item, part in progress.split(items)]
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         futures = [pool.submit(work, item, quiet) for item in items[:threads]]
         try:

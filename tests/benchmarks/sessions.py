@@ -1,5 +1,6 @@
 """Large sessions. Run as a module, this is the window that gets measured."""
 
+import os
 import statistics
 import subprocess
 import sys
@@ -35,6 +36,7 @@ def add_matrices(session, count, samples, genes=60_000):
 
 
 def commit_seconds(session, class_id):
+    os.sync()  # or else this would time the disk catching up with the last save
     labels = (Label("image", f"{len(session.labels)}", x, 0, class_id) for x in range(100))
     return statistics.median(timed(partial(labelling.relabel, session, [], label)) for label in labels)
 

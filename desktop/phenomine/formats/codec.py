@@ -16,6 +16,8 @@ import pyarrow as pa
 from pydantic import BaseModel
 
 from phenomine_algorithms.arrays import Array
+from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import side_by_side
 
 CHUNK_BYTES = 2**22
 
@@ -115,8 +117,11 @@ class Decoder:
                 raise ValueError("an array holds something other than numbers")
             array = np.empty(value["shape"], value["type"])
             flat = array.reshape(-1).view(np.uint8)
-            for start, chunk in zip(range(0, len(flat), CHUNK_BYTES), value["chunks"], strict=True):
-                flat[start : start + CHUNK_BYTES] = np.frombuffer(self._get(chunk), np.uint8)
+
+            def fill(piece: tuple[int, str], _: Progress) -> None:
+                flat[piece[0] : piece[0] + CHUNK_BYTES] = np.frombuffer(self._get(piece[1]), np.uint8)
+
+            side_by_side(fill, list(zip(range(0, len(flat), CHUNK_BYTES), value["chunks"], strict=True)), 4, SILENT)
             self._arrays[key] = array
         return array
 

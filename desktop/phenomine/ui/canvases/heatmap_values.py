@@ -10,12 +10,14 @@ from phenomine.data.figures import Heatmap
 from phenomine_algorithms.arrays import Bools, Floats, Ints, blocks
 from phenomine_algorithms.cluster.tree import Tree
 from phenomine_algorithms.normalize.standardize import Standardizer
-from phenomine_algorithms.progress import Progress
+from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import side_by_side
 
 Shading = Literal["z-score", "centred", "as is"]
 Merging = Literal["mean", "extreme"]
 
 _FEWEST_BINS = 128
+_MOST_THREADS = 8
 
 
 @dataclass
@@ -46,11 +48,14 @@ class HeatmapValues:
         self.columns = Side.of(data.observations, figure.observation_tree)
         self._merging = merging
         values: Floats = np.empty(data.values.shape[::-1], dtype=np.float32)
-        for band in progress.each(blocks(*values.shape, budget=250_000)):
+
+        def fill(band: slice, _: Progress) -> None:
             block = data.values.take(self.rows.order[band], axis=1)[self.columns.order]
             if shading != "as is":
                 block = Standardizer.fit(block, scale=shading == "z-score").apply(block, fill=False)
             values[band] = block.T
+
+        side_by_side(fill, blocks(*values.shape, budget=500_000), _MOST_THREADS, progress)
         sample = values[:: len(values) // 300 + 1, :: values.shape[1] // 300 + 1]
         low, high = (
             np.percentile(np.nan_to_num(sample[~np.isnan(sample)]), [1, 99]) if np.isfinite(sample).any() else (0, 1)
@@ -86,14 +91,20 @@ class HeatmapValues:
         return self._levels[rows, columns]
 
     def _halved(self, values: Floats) -> Floats:
-        merged = values[::2].copy(order="K")
-        first, second = merged[: len(values) // 2], values[1::2]
-        if self._merging == "mean":
-            first[:] = (np.fmin(first, second) + np.fmax(first, second)) / 2  # one that is missing yields to the other
-        else:
-            np.copyto(
-                first, second, where=(np.abs(second - self.centre) > np.abs(first - self.centre)) | np.isnan(first)
-            )
+        merged = np.empty_like(values[::2])
+        merged[-1] = values[-1]
+
+        def fill(band: slice, _: Progress) -> None:
+            first, second = values[::2][band], values[1::2][band]
+            if self._merging == "mean":
+                np.multiply(first + second, 0.5, out=merged[band])
+                if np.isnan(merged[band].sum()):  # one that is missing yields to the other
+                    merged[band] = (np.fmin(first, second) + np.fmax(first, second)) / 2
+            else:
+                is_further = (np.abs(second - self.centre) > np.abs(first - self.centre)) | np.isnan(first)
+                merged[band] = np.where(is_further, second, first)
+
+        side_by_side(fill, blocks(len(values) // 2, values.shape[1], budget=1_000_000), _MOST_THREADS, SILENT)
         return merged
 
 
