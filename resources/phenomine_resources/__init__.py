@@ -1,6 +1,7 @@
-"""Files that ship with Phenomine. `examples/CREDITS.md` says who made the example data."""
+"""Files that ship with Phenomine. The `CREDITS.md` in each folder says whose data they hold or learned from."""
 
 from pathlib import Path
 
 FOLDER = Path(__file__).resolve().parent
 EXAMPLES = {name: FOLDER / "examples" / name / "open.toml" for name in ("leukaemia", "fly")}
+MODELS = FOLDER / "models"

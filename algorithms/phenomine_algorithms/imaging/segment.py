@@ -1,4 +1,4 @@
-"""Finding bright nuclei on a dark background: threshold, then watershed."""
+"""The classical way to find bright nuclei on a dark background: threshold, then watershed."""
 
 import numpy as np
 from scipy import ndimage
@@ -6,6 +6,7 @@ from skimage.filters import threshold_otsu
 from skimage.segmentation import watershed
 
 from phenomine_algorithms.arrays import Array, Bools, Floats, Ints
+from phenomine_algorithms.imaging.pixels import is_blank
 from phenomine_algorithms.progress import SILENT, Progress
 
 _USUAL_DIAMETER = 24
@@ -19,7 +20,7 @@ def segment_nuclei(
     `diameter` is the typical width in pixels, estimated if not given. `threshold` scales the brightness cut.
     """
     pixels = image.astype(np.float32)
-    if _is_blank(pixels):
+    if is_blank(pixels):
         return np.zeros(image.shape, dtype=np.int32)
     diameter = diameter or _typical_diameter(pixels)
     progress.report(0.3)
@@ -30,15 +31,6 @@ def segment_nuclei(
     keep = np.bincount(labels.ravel()) >= max(4, 0.08 * diameter**2)
     keep[0] = False
     return (np.cumsum(keep, dtype=np.int32) * keep)[labels]
-
-
-def _is_blank(pixels: Floats) -> bool:
-    """Whether nothing stands out from the camera's noise."""
-    if min(pixels.shape) < 4 or pixels.min() == pixels.max():
-        return True
-    noise = np.abs(np.diff(pixels, axis=1)).mean()
-    smooth = ndimage.uniform_filter(pixels, 3)
-    return bool(smooth.max() - np.median(smooth[::2, ::2]) < 3 * noise)
 
 
 def _above_background(smooth: Floats, width: float) -> Floats:

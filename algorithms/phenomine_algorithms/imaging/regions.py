@@ -1,0 +1,94 @@
+"""The pixels of a label image, sorted by nucleus, and sums over them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.kernels import kernel
+
+
+@dataclass(frozen=True)
+class Regions:
+    """The pixels of nuclei 1..n, nucleus after nucleus and row after row. No nucleus may be without pixels."""
+
+    labels: Ints
+    rows: Ints
+    columns: Ints
+    bounds: Ints  # where each nucleus's pixels start; then their number
+    boxes: Ints  # top, left, bottom and right, of which the last two lie outside
+
+    @classmethod
+    def of(cls, labels: Ints) -> "Regions":
+        labels = np.require(labels, np.int32, ["C", "W"])
+        return cls(labels, *_sort_pixels(labels, int(labels.max())))
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    @cached_property
+    def area(self) -> Ints:
+        return np.diff(self.bounds)
+
+    @cached_property
+    def radius(self) -> Floats:
+        """Of a disc of the same area."""
+        return np.sqrt(self.area / np.pi)
+
+    @cached_property
+    def places(self) -> Ints:
+        """In the flattened image."""
+        return self.rows * self.labels.shape[1] + self.columns
+
+    @cached_property
+    def offsets(self) -> tuple[Floats, Floats]:
+        """x and y of each pixel from the centre of its nucleus."""
+        x, y = self.centres()
+        return np.subtract(self.columns, self.each(x)), np.subtract(self.rows, self.each(y))
+
+    def each(self, values: Array) -> Array:
+        """From a value for each nucleus to one for each pixel."""
+        return np.repeat(values, self.area)
+
+    def total(self, values: Array) -> Floats:
+        return np.add.reduceat(values, self.bounds[:-1], dtype=float)
+
+    def mean(self, values: Array) -> Floats:
+        return self.total(values) / self.area
+
+    def least(self, values: Array) -> Floats:
+        return np.minimum.reduceat(values, self.bounds[:-1])
+
+    def most(self, values: Array) -> Floats:
+        return np.maximum.reduceat(values, self.bounds[:-1])
+
+    def centres(self) -> tuple[Floats, Floats]:
+        """x and y, in pixels from the centre of the top left one."""
+        return self.mean(self.columns), self.mean(self.rows)
+
+
+def ratio(top: Array, bottom: Array, otherwise: Array | float = 0.0) -> Floats:
+    """The quotient, or `otherwise` where the divisor is not positive."""
+    return np.where(bottom > 0, top / np.where(bottom > 0, bottom, 1), otherwise)
+
+
+@kernel("Tuple((i8[::1], i8[::1], i8[::1], i8[:, ::1]))(i4[:, ::1], i8)")
+def _sort_pixels(labels: Ints, count: int) -> tuple[Ints, Ints, Ints, Ints]:
+    bounds = np.zeros(count + 1, np.int64)
+    for label in labels.ravel():
+        if label:
+            bounds[label] += 1
+    bounds = np.cumsum(bounds)
+    rows, columns, filled = np.empty(bounds[-1], np.int64), np.empty(bounds[-1], np.int64), bounds.copy()
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            if labels[y, x]:
+                place = filled[labels[y, x] - 1]
+                rows[place], columns[place], filled[labels[y, x] - 1] = y, x, place + 1
+    boxes = np.empty((count, 4), np.int64)
+    for number in range(count):
+        own = columns[bounds[number] : bounds[number + 1]]
+        boxes[number, 0], boxes[number, 2] = rows[bounds[number]], rows[bounds[number + 1] - 1] + 1
+        boxes[number, 1], boxes[number, 3] = own.min(), own.max() + 1
+    return rows, columns, bounds, boxes

@@ -1,0 +1,149 @@
+"""From the outlining network's maps to a label image: the pixels that point to one place make one nucleus."""
+
+import numpy as np
+
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.kernels import kernel, part
+
+_FRINGE = -2.5  # pixels above this logit get an owner, since an enlarged outline may pass through them
+_REACH = 4  # of a vote, in pixels
+_LEAST_AREA = 20  # at the network's scale
+_LEAST_LOGIT = 1.5  # a nucleus must be this certain on average
+_FOLLOW = 2
+
+
+def nuclei_from_maps(maps: Floats, working: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
+    """Labels for an image of `shape`, which the network saw at the size `working`."""
+    logits, owners = _gather(
+        np.ascontiguousarray(maps), working[0], working[1], _REACH, _LEAST_AREA, _LEAST_LOGIT, _FOLLOW
+    )
+    return _largest_pieces(_redraw(logits, owners, _sources(shape[0], working[0]), _sources(shape[1], working[1])))
+
+
+def _sources(size: int, working: int) -> Floats:
+    """Where the pixels along one side of the image lie in the network's."""
+    return np.clip((np.arange(size) + 0.5) * working / size - 0.5, 0, working - 1)
+
+
+@part
+def _at(maps: Floats, plane: int, y: int, x: int) -> float:
+    return maps[4 * plane + 2 * (y & 1) + (x & 1), y >> 1, x >> 1]
+
+
+@part
+def _summit(votes: Floats, y: int, x: int) -> tuple[int, int]:
+    while True:
+        best_y, best_x = y, x
+        for near_y in range(max(y - 2, 0), min(y + 3, votes.shape[0])):
+            for near_x in range(max(x - 2, 0), min(x + 3, votes.shape[1])):
+                tied = votes[near_y, near_x] == votes[best_y, best_x] and (near_y, near_x) < (best_y, best_x)
+                if tied or votes[near_y, near_x] > votes[best_y, best_x]:
+                    best_y, best_x = near_y, near_x
+        if best_y == y and best_x == x:
+            return y, x
+        y, x = best_y, best_x
+
+
+@kernel("Tuple((f4[:, ::1], i4[:, ::1]))(f4[:, :, ::1], i8, i8, i8, i8, f8, i8)")
+def _gather(maps: Floats, height: int, width: int, reach, least_area, least_logit, follow) -> tuple[Floats, Ints]:
+    """Each pixel's logit, and a number that the pixels of one nucleus share."""
+    logits = np.empty((height, width), np.float32)
+    owners = np.zeros((height, width), np.int32)  # at first, 1 + the place that each pixel points to
+    counts = np.zeros((height, width), np.int32)
+    for y in range(height):
+        for x in range(width):
+            logits[y, x] = _at(maps, 0, y, x)
+            if logits[y, x] > _FRINGE:
+                to_y, to_x = y, x
+                for _ in range(1 + follow):
+                    down, right = _at(maps, 1, to_y, to_x), _at(maps, 2, to_y, to_x)
+                    to_y = min(max(int(to_y + down + 0.5), 0), height - 1)
+                    to_x = min(max(int(to_x + right + 0.5), 0), width - 1)
+                    if _at(maps, 0, to_y, to_x) < 0:  # the centre of a bent nucleus may lie outside it
+                        break
+                owners[y, x] = 1 + to_y * width + to_x
+                counts[to_y, to_x] += logits[y, x] > 0
+    votes = np.zeros((height, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            if counts[y, x]:
+                for near_y in range(max(y - reach + 1, 0), min(y + reach, height)):
+                    for near_x in range(max(x - reach + 1, 0), min(x + reach, width)):
+                        votes[near_y, near_x] += counts[y, x] * (reach - abs(near_y - y)) * (reach - abs(near_x - x))
+    numbers, found = np.zeros((height, width), np.int32), 0
+    tallies = np.zeros((np.count_nonzero(counts) + 1, 2))
+    for y in range(height):
+        for x in range(width):
+            if owners[y, x]:
+                to_y, to_x = divmod(owners[y, x] - 1, width)
+                if votes[to_y, to_x] > 0 and not numbers[to_y, to_x]:
+                    top_y, top_x = _summit(votes, to_y, to_x)
+                    if not numbers[top_y, top_x]:
+                        found += 1
+                        numbers[top_y, top_x] = found
+                    numbers[to_y, to_x] = numbers[top_y, top_x]
+                owners[y, x] = numbers[to_y, to_x]
+                if logits[y, x] > 0:
+                    tallies[owners[y, x], 0] += 1
+                    tallies[owners[y, x], 1] += logits[y, x]
+    for y in range(height):
+        for x in range(width):
+            area, certainty = tallies[owners[y, x], 0], tallies[owners[y, x], 1]
+            if area < least_area or certainty < least_logit * area:
+                owners[y, x] = 0
+    return logits, owners
+
+
+@kernel("i4[:, ::1](f4[:, ::1], i4[:, ::1], f8[::1], f8[::1])")
+def _redraw(logits: Floats, owners: Ints, rows: Floats, columns: Floats) -> Ints:
+    """At the image's own size. Interpolating the logits, and not the labels, keeps enlarged outlines smooth."""
+    labels = np.zeros((len(rows), len(columns)), np.int32)
+    for y in range(len(rows)):
+        top, bottom, down = int(rows[y]), int(np.ceil(rows[y])), rows[y] - int(rows[y])
+        row = logits[top] * np.float32(1 - down) + logits[bottom] * np.float32(down)
+        for x in range(len(columns)):
+            left, right, across = int(columns[x]), int(np.ceil(columns[x])), columns[x] - int(columns[x])
+            if row[left] * (1 - across) + row[right] * across > 0:
+                nearest = 0.0
+                for source_y in (top, bottom):
+                    for source_x in (left, right):
+                        share = (1 - abs(source_y - rows[y])) * (1 - abs(source_x - columns[x]))
+                        if owners[source_y, source_x] and share > nearest:
+                            labels[y, x], nearest = owners[source_y, source_x], share
+    return labels
+
+
+@part
+def _flood(unvisited: Ints, width: int, queue: Ints, start: int) -> int:
+    """Queue the piece that the pixel `queue[start]` is in, and clear it from `unvisited`. Gives the queue's end."""
+    label, head, end = unvisited[queue[start]], start, start + 1
+    unvisited[queue[start]] = 0
+    while head < end:
+        at = queue[head]
+        head += 1
+        for near in (at - (at % width > 0), at + (at % width < width - 1), at - width, at + width):
+            if 0 <= near < len(unvisited) and unvisited[near] == label:
+                queue[end], unvisited[near] = near, 0
+                end += 1
+    return end
+
+
+@kernel("i4[:, ::1](i4[:, ::1])")
+def _largest_pieces(labels: Ints) -> Ints:
+    """Only the largest connected piece of each nucleus, numbered from 1 in the order of their first pixels."""
+    flat, queue, end = labels.ravel().copy(), np.empty(labels.size, np.int64), 0
+    starts, sizes = np.zeros(labels.max() + 1, np.int64), np.zeros(labels.max() + 1, np.int64)  # in the queue
+    for first in range(labels.size):
+        if flat[first]:
+            label, queue[end] = flat[first], first
+            size = _flood(flat, labels.shape[1], queue, end) - end
+            if size > sizes[label]:
+                starts[label], sizes[label] = end, size
+            end += size
+    number = 0
+    for place in range(end):
+        label = labels.flat[queue[place]]
+        number += place == starts[label]
+        if 0 <= place - starts[label] < sizes[label]:
+            flat[queue[place]] = number
+    return flat.reshape(labels.shape)

@@ -1,0 +1,68 @@
+"""What the training of every network shares: layers, the optimiser's loop, and the export to ONNX."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+from torch import Tensor, nn
+
+
+class Layer(nn.Module):
+    """Convolution, batch normalisation and ReLU. The weights are a matrix, since Muon takes no other shape."""
+
+    def __init__(self, inputs: int, outputs: int, size: int = 3, stride: int = 1) -> None:
+        super().__init__()
+        self.shape, self.stride = (outputs, size, size, inputs), stride
+        self.matrix = nn.Parameter(torch.randn(outputs, size * size * inputs) / (size * inputs**0.5))
+        self.norm = nn.BatchNorm2d(outputs)
+
+    def forward(self, maps: Tensor) -> Tensor:
+        weights = self.matrix.view(self.shape).permute(0, 3, 1, 2)
+        padding = (self.shape[1] - 1) // 2
+        return self.norm(nn.functional.conv2d(maps, weights, None, self.stride, padding)).relu_()
+
+
+def fit(network: nn.Module, loss_of_batch: Callable[[], Tensor], steps: int, decay: float = 0.02) -> None:
+    matrices = [weights for name, weights in network.named_parameters() if name.endswith("matrix")]
+    others = [weights for name, weights in network.named_parameters() if not name.endswith("matrix")]
+    optimisers = [
+        torch.optim.Muon(matrices, lr=0.006, weight_decay=decay, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(others, lr=0.004, weight_decay=0, fused=True),
+    ]
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: min((step + 1) / 100, 1, 1.3 * (1 - step / steps)))
+        for optimiser in optimisers
+    ]
+    network.train()
+    start, total = time.monotonic(), 0.0
+    for step in range(1, steps + 1):
+        loss = loss_of_batch()
+        loss.backward()
+        for optimiser, schedule in zip(optimisers, schedules, strict=True):
+            optimiser.step()
+            optimiser.zero_grad()
+            schedule.step()
+        total += loss.item()
+        if step % 200 == 0:
+            print(f"step {step} of {steps}: loss {total / 200:.4f}, {time.monotonic() - start:.0f} s", flush=True)
+            total = 0.0
+    network.eval()
+
+
+def predict(network: nn.Module, pictures: Tensor) -> Tensor:
+    with torch.autocast("cpu", torch.bfloat16):
+        return network(pictures.contiguous(memory_format=torch.channels_last)).float()
+
+
+def export(network: nn.Module, side: int, free_axes: dict[int, str], path: Path) -> None:
+    torch.onnx.export(
+        network.eval(),
+        (torch.zeros(1, 1, side, side),),
+        path,
+        input_names=["pixels"],
+        output_names=["maps"],
+        dynamic_axes={"pixels": free_axes},
+        opset_version=17,
+        dynamo=False,
+    )

@@ -1,0 +1,195 @@
+"""Patches of outlined images, altered to look like the work of other microscopes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numba
+import numpy as np
+from PIL import Image
+from scipy import ndimage
+
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.imaging.pixels import compressed, levelled, resized, scaled_shape
+
+HELD_OUT = 5  # every fifth image, in the order of their names, is never trained on
+
+
+@dataclass(frozen=True)
+class Outlined:
+    labels: Ints
+    centres: Floats
+    diameter: float
+    zooms: Floats
+    levels: list[Floats]  # for each zoom, brightness and the share of each pixel that nuclei cover
+
+
+def read_outlined(folder: Path, diameters: list[float]) -> list[Outlined]:
+    """The training images, each resized so that its nuclei have each of the diameters."""
+    found = []
+    for number, path in enumerate(sorted((folder / "images").iterdir())):
+        labels = np.array(Image.open(folder / "masks" / path.name)).astype(np.int32)
+        if number % HELD_OUT == 0 or not labels.any():
+            continue
+        image = levelled(np.array(Image.open(path).convert("L")))
+        areas = np.bincount(labels.ravel())[1:]
+        centres = np.array(ndimage.center_of_mass(labels > 0, labels, np.flatnonzero(areas) + 1))
+        areas = np.sort(areas)
+        diameter = 2 * np.sqrt(areas[np.searchsorted(np.cumsum(areas), areas.sum() / 2)] / np.pi)
+        # The image's own scale is kept where it can be: its noise and sharpness are the real ones.
+        zooms = np.array([1.0 if 0.85 < d / diameter < 1.18 else min(d / diameter, 4) for d in diameters])
+        shapes = [scaled_shape(image.shape, zoom) for zoom in zooms]
+        levels = [np.stack([resized(image, shape), resized(labels > 0, shape).clip(0, 1)]) for shape in shapes]
+        found.append(Outlined(labels, centres, diameter, zooms, levels))
+    return found
+
+
+@numba.njit(fastmath=True)
+def _warp(level: Floats, labels: Ints, matrix: Floats, centre: Floats, side: int) -> tuple[Floats, Ints]:
+    planes, warped = np.empty((2, side, side), np.float32), np.empty((side, side), np.int32)
+    height, width = level.shape[1:]
+    tall, wide = labels.shape[0] / height, labels.shape[1] / width
+    for row in range(side):
+        for column in range(side):
+            y = centre[0] + matrix[0, 0] * (row - side // 2) + matrix[0, 1] * (column - side // 2)
+            x = centre[1] + matrix[1, 0] * (row - side // 2) + matrix[1, 1] * (column - side // 2)
+            # Beyond the image lies its darkest background: a mirror would invent symmetric nuclei.
+            inside = 0 <= y <= height - 1 and 0 <= x <= width - 1
+            if not inside:
+                planes[0, row, column], planes[1, row, column], warped[row, column] = 0, 0, 0
+                continue
+            top, left = min(int(y), height - 2), min(int(x), width - 2)
+            down, right = y - top, x - left
+            for plane in range(2):
+                upper = level[plane, top, left] * (1 - right) + level[plane, top, left + 1] * right
+                lower = level[plane, top + 1, left] * (1 - right) + level[plane, top + 1, left + 1] * right
+                planes[plane, row, column] = upper * (1 - down) + lower * down
+            warped[row, column] = labels[int((y + 0.5) * tall), int((x + 0.5) * wide)]
+    return planes, warped
+
+
+@numba.njit(fastmath=True)
+def offsets_and_radii(labels: Ints) -> Floats:
+    """For each pixel of a nucleus: the way to its centre in y and x, and its radius."""
+    sums = np.zeros((labels.max() + 1, 3))
+    for (row, column), label in np.ndenumerate(labels):
+        if label:
+            sums[label, 0] += row
+            sums[label, 1] += column
+            sums[label, 2] += 1
+    maps = np.zeros((3, *labels.shape), np.float32)
+    for (row, column), label in np.ndenumerate(labels):
+        if label:
+            maps[0, row, column] = sums[label, 0] / sums[label, 2] - row
+            maps[1, row, column] = sums[label, 1] / sums[label, 2] - column
+            maps[2, row, column] = np.sqrt(sums[label, 2] / np.pi)
+    return maps
+
+
+@dataclass(frozen=True)
+class Patch:
+    pixels: Floats  # as the network gets them
+    cover: Floats
+    labels: Ints
+    diameter: float
+
+
+class Patches:
+    def __init__(self, images: list[Outlined], side: int, seed: int) -> None:
+        self._images, self._side, self._random = images, side, np.random.default_rng(seed)
+        weights = np.cumsum([len(image.centres) ** 0.6 for image in images])
+        self._shares = weights / weights[-1]
+        white = self._random.standard_normal((768, 768), np.float32)
+        smooth = {grain: ndimage.gaussian_filter(white, grain, mode="wrap") for grain in (0, 0.5, 1, 2, 4, 10, 30)}
+        self._noises = {grain: noise / noise.std() for grain, noise in smooth.items()}
+
+    def draw(self) -> Patch:
+        level = self._random.integers(len(self._images[0].levels))
+        (pixels, cover), labels, diameter = self._cut(level)
+        if self._chance(0.18):
+            pixels, cover, labels = self._crowded(pixels, cover, labels, level)
+        if self._chance(0.02):
+            pixels, cover, labels = self._blank(), np.zeros_like(cover), np.zeros_like(labels)
+        elif self._chance(0.75):
+            pixels = self._through_another_microscope(self._stained(pixels, cover, diameter), cover, diameter)
+        gain = np.exp(self._random.normal(0, 0.45 if self._chance(0.8) else 0.9))
+        return Patch(compressed((pixels * gain).astype(np.float32)), cover, labels, diameter)
+
+    def _chance(self, probability: float) -> bool:
+        return self._random.random() < probability
+
+    def _noise(self, *grains: float) -> Floats:
+        top, left = self._random.integers(768 - self._side, size=2)
+        return self._noises[grains[self._random.integers(len(grains))]][top:, left:][: self._side, : self._side]
+
+    def _cut(self, level: int) -> tuple[Floats, Ints, float]:
+        random = self._random
+        image = self._images[np.searchsorted(self._shares, random.random())]
+        planes, zoom = image.levels[level], image.zooms[level]
+        size = np.array(planes.shape[1:])
+        centre = image.centres[random.integers(len(image.centres))] * zoom + random.uniform(-0.35, 0.35, 2) * self._side
+        centre = random.uniform(0, size) if self._chance(0.12) else centre
+        margin = np.minimum(self._side // 2, size // 2)
+        centre = np.round(np.clip(centre, margin, size - 1 - margin))
+        angle, stretch = random.integers(4) * np.pi / 2, np.ones(2)
+        if self._chance(0.6):
+            angle, stretch = (
+                random.uniform(0, 2 * np.pi),
+                np.exp(random.uniform(-0.15, 0.15) + random.normal(0, 0.1, 2)),
+            )
+        turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]]).round(9)
+        matrix = stretch[:, None] * turn * [1, random.choice([-1, 1])]
+        return *_warp(planes, image.labels, matrix, centre, self._side), image.diameter * zoom / stretch.prod() ** 0.5
+
+    def _crowded(self, pixels: Floats, cover: Floats, labels: Ints, level: int) -> tuple[Floats, Floats, Ints]:
+        """With the nuclei of a second patch, except those that would mostly lie on others."""
+        (other, other_cover), others, _ = self._cut(level)
+        overlap = np.bincount(others.ravel(), (labels > 0).ravel()) / np.maximum(np.bincount(others.ravel()), 1)
+        others = np.where(overlap[others] < 0.2, others, 0)
+        near = ndimage.uniform_filter(ndimage.maximum_filter(others > 0, 3).astype(np.float32), 3)
+        if not (others.any() and labels.any()):
+            return pixels, cover, labels
+        floor = pixels[::4, ::4].min()
+        gain = (pixels[labels > 0].mean() - floor) / max(other[others > 0].mean(), 0.02)
+        added = floor + other * near * gain * np.exp(self._random.normal(0, 0.4))
+        labels = np.where((labels == 0) & (others > 0), others + labels.max(), labels)
+        return np.maximum(pixels, added), np.maximum(cover, other_cover * (near > 0.5)), labels
+
+    def _blank(self) -> Floats:
+        """An empty field, whose noise and shading the levelling has stretched to the full range."""
+        uniform = self._random.uniform
+        return 0.4 + self._noise(0, 0, 0.5, 1) * uniform(0.01, 0.2) + self._noise(30) * uniform(0, 0.15)
+
+    def _stained(self, pixels: Floats, cover: Floats, diameter: float) -> Floats:
+        """With mottled chromatin, dark nucleoli or bright chromocentres."""
+        uniform = self._random.uniform
+        grains = (0.5, 1) if diameter < 22 else (0.5, 1, 2) if diameter < 45 else (1, 2, 4)
+        texture = np.zeros_like(pixels)
+        if self._chance(0.3):
+            texture += self._noise(*grains) * uniform(0, 0.2)
+        if self._chance(0.25):
+            texture -= np.clip(2 * (self._noise(*grains[1:]) - uniform(0.8, 1.5)), 0, 1) * uniform(0.2, 0.8)
+        if self._chance(0.15):
+            texture += np.clip(self._noise(*grains) - uniform(0.8, 1.6), 0, 1) * uniform(0.3, 1.5)
+        return pixels * (1 + texture * ndimage.uniform_filter(cover, 3) ** 3) if texture.any() else pixels
+
+    def _through_another_microscope(self, pixels: Floats, cover: Floats, diameter: float) -> Floats:
+        uniform = self._random.uniform
+        if self._chance(0.4):
+            pixels = np.maximum(pixels, 0) ** np.exp(uniform(-0.35, 0.35))
+        if self._chance(0.4):
+            pixels = pixels * np.exp(self._noise(10, 30) * uniform(0, 0.5))
+        if self._chance(0.2):
+            pixels = ndimage.gaussian_filter(pixels, uniform(0.02, 0.07) * diameter)
+        brightness = max(float((pixels * cover).sum() / (cover.sum() + 1)), 0.1)
+        if self._chance(0.15):  # stained cytoplasm
+            haze = ndimage.uniform_filter(cover, int(diameter * uniform(0.6, 1.5)) | 1) + 0.04 * self._noise(2, 4)
+            pixels = pixels + np.clip(haze * 8 - 0.5, 0, 1) * brightness * uniform(0, 0.2)
+        if self._chance(0.35):
+            pixels = pixels + np.abs(uniform(0, 2) + self._noise(30)) * brightness * uniform(0, 0.4)
+        if self._chance(0.4):
+            pixels = pixels + self._noise(0, 0, 0.5, 1) * brightness * 0.25 * uniform(0, 1) ** 2
+        if self._chance(0.05):  # hot pixels
+            pixels = pixels + (self._noise(0) > 3.3) * uniform(0.2, 3)
+        if self._chance(0.1):
+            pixels = np.minimum(pixels, pixels.min() + brightness * uniform(1, 1.8))
+        return pixels
