@@ -63,6 +63,14 @@ def write_images(folder, names=("one", "two", "three")):
     return folder
 
 
+def write_masks(folder, names=("one", "two", "three")):
+    """Black and white masks of the images that `write_images` makes."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for seed, name in enumerate(names):
+        tifffile.imwrite(folder / f"{name}_mask.tif", nuclei_image(seed) > 500)
+    return folder
+
+
 def write_scans(folder):
     """Four GenePix arrays with dye swaps and a dye bias that bends with intensity. Gives the true log ratios."""
     folder.mkdir(exist_ok=True)

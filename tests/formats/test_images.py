@@ -1,14 +1,25 @@
+import struct
+import sys
+
+import imagecodecs
 import numpy as np
 import pytest
 import tifffile
-from PIL import Image
+from PIL import Image, ImageSequence
 
 import phenomine
-from phenomine.formats import image_file
-from phenomine.formats.image_file import read_field, read_planes
-from phenomine.formats.image_names import plates_and_wells, sort_into_fields
+from phenomine.formats import image_decoders
+from phenomine.formats.image_file import read_field, read_frames
+from phenomine.formats.image_names import sort_into_fields
+from phenomine.formats.image_pattern import sort_by_pattern
+from phenomine.formats.image_places import recognise_places
 from phenomine_algorithms.errors import InputError
 from samples import nuclei_image, shared, write_images
+
+
+def read_planes(path):
+    (frame,) = read_frames(path)
+    return frame.planes
 
 
 @pytest.mark.parametrize(
@@ -34,6 +45,11 @@ def test_other_differences_are_not_channels(files):
     assert len(sort_into_fields(files).files) == 2
 
 
+def plates_and_wells(names):
+    places = recognise_places(names).values()
+    return ([place.plate for place in places], wells) if all(wells := [place.well for place in places]) else None
+
+
 def test_wells_and_plates():
     assert plates_and_wells(["01-A-01", "13-B-01"]) == (["", ""], ["A01", "B01"])
     assert plates_and_wells(["p1/r02c11f01", "p1/r16c24f01"]) == (["p1", "p1"], ["B11", "P24"])
@@ -43,14 +59,14 @@ def test_wells_and_plates():
 def test_stacks_colours_and_depths(tmp_path):
     stack = np.random.default_rng(0).integers(0, 60000, (3, 2, 20, 30), dtype=np.uint16)
     tifffile.imwrite(tmp_path / "z.tif", stack, imagej=True, metadata={"axes": "ZCYX"})
-    np.testing.assert_array_equal(list(read_planes(tmp_path / "z.tif")[0].values()), stack.max(axis=0))
+    np.testing.assert_array_equal(list(read_planes(tmp_path / "z.tif").values()), stack.max(axis=0))
     Image.fromarray(stack[0, 0]).save(tmp_path / "deep.png")
-    np.testing.assert_array_equal(read_planes(tmp_path / "deep.png")[0]["Channel1"], stack[0, 0])
+    np.testing.assert_array_equal(read_planes(tmp_path / "deep.png")["Channel1"], stack[0, 0])
     colour = stack[:, 0].astype(np.uint8).transpose(1, 2, 0)
     Image.fromarray(colour).save(tmp_path / "colour.png")
-    assert list(read_planes(tmp_path / "colour.png")[0]) == ["red", "green", "blue"]
+    assert list(read_planes(tmp_path / "colour.png")) == ["red", "green", "blue"]
     Image.fromarray(colour[..., 0]).convert("RGBA").save(tmp_path / "grey.png")
-    assert list(read_planes(tmp_path / "grey.png")[0]) == ["Channel1"]
+    assert list(read_planes(tmp_path / "grey.png")) == ["Channel1"]
 
 
 @pytest.mark.parametrize("damage", [lambda whole: whole[:3000], lambda whole: b"", lambda whole: b"not an image"])
@@ -81,7 +97,7 @@ def test_a_missing_channel_a_changed_file_and_a_huge_one(tmp_path, monkeypatch):
     tifffile.imwrite(folder / "x_GFP.tif", nuclei_image(9))
     with pytest.raises(InputError, match=r"x_GFP\.tif has changed"):
         read_field(images, 0)
-    monkeypatch.setattr(image_file, "MOST_PIXELS", 100)
+    monkeypatch.setattr(image_decoders, "MOST_PIXELS", 100)
     with pytest.raises(InputError, match="too large"):
         read_planes(folder / "x_GFP.tif")
 
@@ -91,3 +107,145 @@ def test_a_real_plate():
     table = phenomine.read_images(folder, plate_map=folder / "plate_map.csv").tables["images"].set_index("well")
     assert len(table) == 48
     assert table.loc["A12", ["file_Channel2", "control"]].tolist() == ["Channel2-12-A-12.tif", "positive"]
+
+
+@pytest.mark.parametrize(
+    ("name", "channels", "plate", "time"),
+    [
+        ("TimePoint_3/screen_B0{w}_s{f}_{c}0A1B2C3D-0A1B-0A1B-0A1B-0A1B2C3D4E5F.tif", ("w1", "w2"), "screen", 3),
+        ("r02c0{w}f0{f}p01-{c}sk3fk1fl1.tiff", ("ch1", "ch2"), "", 3),
+        ("AS_09125_B0{w}f0{f}{c}.TIF", ("d0", "d1"), "AS_09125", None),
+        ("B - 0{w}(fld {f} wv {c} - {c}).tif", ("Cy3", "DAPI"), "", None),
+        ("assay_B0{w}_T0003F00{f}L01A01Z01{c}.tif", ("C01", "C02"), "assay", 3),
+        ("B{w}--W0001{w}--P0000{f}--Z00000--T00003--{c}.tif", ("DAPI", "GFP"), "", 3),
+        ("day 2/WellB0{w}_Point000{f}_{c}.tif", ("DAPI", "GFP"), "day 2", None),
+        ("B0{w}/img_{c}_position00{f}_time000000003_z000.tif", ("channel000", "channel001"), "", 3),
+    ],
+)
+def test_makers_naming_schemes(name, channels, plate, time):
+    named = sort_into_fields([name.format(w=w, f=f, c=c) for w in (4, 5) for f in (1, 2) for c in channels])
+    found = [(p.plate, p.well, p.field, p.time) for p in recognise_places(list(named.files)).values()]
+    assert named.channels == channels
+    assert found == [(plate, well, field, time) for well in ("B04", "B05") for field in (1, 2)]
+
+
+def test_a_pattern_corrects_the_names(tmp_path):
+    folder = write_images(tmp_path, [f"x7.b2.{time}h.{nm}" for time in (0, 12) for nm in (405, 488)] + ["overview"])
+    assert len(phenomine.read_images(folder).data.fields) == 5
+    images = phenomine.read_images(folder, pattern="{plate}.{well}.{time}h.{channel}.tif")
+    assert images.data.channels == ("405", "488") and "overview.tif" in images.notes[0]
+    assert images.tables["images"][["plate", "well", "time"]].to_numpy().tolist() == [["x7", "B02", t] for t in (0, 12)]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "message"),
+    [
+        ("{row}", "can hold"),
+        ("{well}{well}", "once each"),
+        ("{well", "can hold"),
+        ("(.+", "No file"),
+        ("*a" * 9, "at most"),
+    ],
+)
+def test_a_bad_pattern_is_explained(pattern, message):
+    with pytest.raises(InputError, match=message):
+        sort_by_pattern(["A01.tif"], pattern)
+
+
+def test_thumbnails_and_masks_are_not_images(tmp_path):
+    images = phenomine.read_images(write_images(tmp_path, ["a", "a_cp_masks", "a_Thumb", "b_mask"]))
+    assert images.data.fields.ids.tolist() == ["a", "b_mask"] and "a_cp_masks.tif" in images.notes[0]
+
+
+@pytest.mark.parametrize("kind", ["imagej", "ome"])
+def test_each_time_point_is_an_image_and_each_movie_a_replicate(tmp_path, kind):
+    movie = np.array([[[nuclei_image(t) // z, nuclei_image(t) // 3] for z in (2, 1)] for t in range(3)])
+    for name in ("left", "right"):
+        tifffile.imwrite(tmp_path / f"{name}.tif", movie, metadata={"axes": "TZCYX"}, **{kind: True})
+    images = phenomine.read_images(tmp_path)
+    table = images.tables["images"]
+    assert table.loc[4, ["id", "time", "movie"]].tolist() == ["right_t2", 2, "right"] and len(table) == 6
+    np.testing.assert_array_equal(read_field(images.data, 4)["Channel1"], nuclei_image(1))
+    nuclei = images.segment(channel="Channel1")
+    assert len(set(nuclei.measure().data.replicate_units())) == 2
+    nuclei.write(tmp_path / "out", data=True)
+    assert len(list((tmp_path / "out" / "masks").iterdir())) == 6
+    assert len(images.read_masks(path=tmp_path / "out" / "masks", channel="Channel1").data.cells) == 6 * 16
+    tifffile.imwrite(tmp_path / "right.tif", movie[:2], metadata={"axes": "TZCYX"}, **{kind: True})
+    with pytest.raises(InputError, match="has changed"):
+        read_field(images.data, 5)
+
+
+def test_each_position_in_a_file_is_an_image(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "scan.ome.tif") as file:
+        for pixels in (nuclei_image(0), nuclei_image(1), nuclei_image(0)[::8, ::8]):
+            file.write(pixels)
+    images = phenomine.read_images(tmp_path).data
+    assert images.fields.ids.tolist() == ["scan_s1", "scan_s2"]
+    np.testing.assert_array_equal(read_field(images, 1)["Channel1"], nuclei_image(1))
+
+
+def test_an_ome_set_spread_over_files(tmp_path):
+    planes = "".join(
+        f'<TiffData FirstC="{c}" PlaneCount="1"><UUID FileName="a_ch{c}.ome.tif">urn:uuid:{c}</UUID></TiffData>'
+        for c in (0, 1)
+    )
+    for c in (0, 1):
+        description = (
+            f'<?xml version="1.0"?><OME xmlns="http://www.openmicroscopy.org/Schemas/OME/2016-06" UUID="urn:uuid:{c}">'
+            '<Image ID="Image:0"><Pixels DimensionOrder="XYCZT" Type="uint16" SizeX="160" SizeY="160" SizeC="2" '
+            f'SizeZ="1" SizeT="1">{planes}</Pixels></Image></OME>'
+        )
+        tifffile.imwrite(tmp_path / f"a_ch{c}.ome.tif", nuclei_image(c), description=description, metadata=None)
+    field = read_field(phenomine.read_images(tmp_path).data, 0)
+    np.testing.assert_array_equal([field["ch0"], field["ch1"]], [nuclei_image(0), nuclei_image(1)])
+
+
+def test_deep_colours_and_imagejs_palettes_keep_their_values(tmp_path):
+    colours = np.dstack([nuclei_image(seed) for seed in range(3)])
+    (tmp_path / "deep.png").write_bytes(imagecodecs.png_encode(colours))
+    np.testing.assert_array_equal(read_planes(tmp_path / "deep.png")["blue"], colours[..., 2])
+    values, fire = (nuclei_image() // 8).astype(np.uint8), np.random.default_rng(0).integers(0, 2**16, (3, 256), "u2")
+    tifffile.imwrite(tmp_path / "fire.tif", values, imagej=True, colormap=fire)
+    np.testing.assert_array_equal(read_planes(tmp_path / "fire.tif")["Channel1"], values)
+
+
+def test_real_tiff_variants_read_as_pillow_reads_their_pages():
+    compared = 0
+    for path in sorted(shared("cells/tiff_variants").iterdir()):
+        frames = read_frames(path)
+        try:
+            picture = Image.open(path)
+        except Image.UnidentifiedImageError:
+            continue
+        pages = [np.array(page) for page in ImageSequence.Iterator(picture)]
+        pages = [page for page in pages if page.shape == pages[0].shape]
+        brightest = np.max(pages, axis=0 if pages[0].ndim == 2 else (0, 3))
+        ours = np.max([plane for frame in frames for plane in frame.planes.values()], axis=0)
+        np.testing.assert_array_equal(ours, brightest, err_msg=path.name)
+        compared += 1
+    assert compared >= 8
+
+
+def test_a_makers_format_without_its_reader_says_what_to_install(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "bioio", None)
+    (tmp_path / "scan.nd2").write_bytes(b"pixels")
+    with pytest.raises(InputError, match="pip install bioio bioio-nd2"):
+        phenomine.read_images(tmp_path)
+
+
+def test_a_makers_format_through_bioio(tmp_path):
+    pytest.importorskip("bioio_dv", reason="needs the bioio extra")
+    stack = np.array([[nuclei_image(c) // z for c in (0, 1)] for z in (2, 1, 3)], "<u2")
+    # DeltaVision's header: sizes and pixel type; the planes' own headers; times and plane order; wavelengths.
+    header = bytearray(1024 + 6 * 160)
+    struct.pack_into("<4i", header, 0, 160, 160, 6, 6)
+    struct.pack_into("<ih", header, 92, 6 * 160, -16224)
+    struct.pack_into("<2h", header, 128, 8, 32)
+    struct.pack_into("<2h", header, 180, 1, 1)
+    struct.pack_into("<3h", header, 196, 2, 435, 525)
+    (tmp_path / "cells.dv").write_bytes(header + stack.tobytes())
+    np.testing.assert_array_equal(list(read_field(phenomine.read_images(tmp_path).data, 0).values()), stack[1])
+    (tmp_path / "cells.dv").write_bytes(b"something else")
+    with pytest.raises(InputError, match="damaged, or not a DV image"):
+        phenomine.read_images(tmp_path)

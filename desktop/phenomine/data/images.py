@@ -19,8 +19,15 @@ class Plane:
     """Where one channel of one field is stored."""
 
     file: str  # relative to the folder, with forward slashes
-    fingerprint: str  # SHA-256 of the file
-    index: int | None  # which of the file's planes; None for their mean
+    fingerprint: str  # SHA-256 of the file; then ":" and the frame, if it has several
+    index: int | None  # which of the frame's planes; None for their mean
+    frame: int | None = None  # which position and time point, in a file that holds several
+
+    @property
+    def name(self) -> str:
+        """The file's, with a number before the suffix if it holds several frames."""
+        stem, dot, suffix = self.file.rpartition(".")
+        return self.file if self.frame is None else f"{stem}_{self.frame + 1:04}{dot}{suffix}"
 
 
 @dataclass(frozen=True, eq=False)

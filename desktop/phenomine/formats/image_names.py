@@ -1,10 +1,9 @@
-"""What the names of image files say: channel, field, well and plate."""
+"""What the names of image files say of their channels, and so which files make one field."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
 
 from phenomine.data.axis import natural_sort
 
@@ -17,7 +16,8 @@ _STAINS = (
 )
 # The first pattern that sorts the files into complete fields is used. The whole match is cut from the field's name.
 _CHANNEL_PATTERNS = (
-    r"(?i)(?<![a-z])(?P<channel>(?:channel|ch)[ _]?\d{1,2})(?!\d)",
+    r"(?i)(?<![a-z])(?P<channel>(?:channel|ch)[ _]?\d{1,3})(?!\d)",
+    r" ?\bwv (?P<channel>[^()]+?)(?: - [^()]+?)?(?= (?:z|time) \d|\))",
     rf"(?<![A-Za-z])(?P<channel>w\d){_GUID}[^_./]*",
     rf"(?i){_START}(?P<channel>{_STAINS}){_END}",
     rf"(?:(?<=f\d\d)|{_START})(?P<channel>[cd]\d){_END}",
@@ -26,8 +26,7 @@ _CHANNEL_PATTERNS = (
     r"(?<=[_ .-])(?P<channel>[A-Za-z])$",
 )
 _MOST_CHANNELS = 8
-_WELL = re.compile(rf"{_START}(?P<row>[A-P])-?(?P<column>[0-2]\d)(?=f\d\d|[^A-Za-z0-9]|$)", re.I)
-_NUMBERED_WELL = re.compile(rf"{_START}r(?P<row>[01]\d)c(?P<column>[0-2]\d)(?!\d)")
+_MASK_WORDS = r"(?:cp_)?masks?|labels?|lbl|seg(?:mented|mentation)?|stardist"
 
 
 @dataclass(frozen=True)
@@ -36,15 +35,41 @@ class NamedFields:
     files: dict[str, dict[str, str]]  # by field name, then channel
 
 
+def stem_of(file: str) -> str:
+    return re.sub(r"(?i)(\.ome)?\.\w+$", "", file)
+
+
+def masked_stem(file: str) -> str:
+    """The stem of the image that a mask is named after, as in "a_cp_masks.png" or "mask_a.tif"."""
+    return re.sub(rf"(?i)[ _.-](?:{_MASK_WORDS})$|(?:^|(?<=/))(?:{_MASK_WORDS})[ _.-]", "", stem_of(file))
+
+
+def without_companions(files: Sequence[str]) -> list[str]:
+    """Without the thumbnails and masks that other programs leave beside the images."""
+    stems = set(map(stem_of, files))
+    kept = [file for file in files if masked_stem(file) == stem_of(file) or masked_stem(file) not in stems]
+    return [file for file in kept if not re.search(rf"(?i)_thumb{_GUID}$", stem_of(file))] or kept
+
+
+def _distinct_stems(files: Sequence[str]) -> dict[str, str]:
+    stems = {file: stem_of(file) for file in natural_sort(files)}
+    shared = Counter(stems.values())
+    return {file: stem if shared[stem] == 1 else file for file, stem in stems.items()}
+
+
 def sort_into_fields(files: Sequence[str], *, recognise: bool = True) -> NamedFields:
     """Group relative file names into fields. Files whose names fit no channel become fields with the channel ""."""
-    stems = {file: re.sub(r"(?i)(\.ome)?\.\w+$", "", file) for file in natural_sort(files)}
-    shared = Counter(stems.values())
-    stems = {file: stem if shared[stem] == 1 else file for file, stem in stems.items()}
+    stems = _distinct_stems(files)
     for pattern in _CHANNEL_PATTERNS if recognise else ():
         if found := _by_pattern(stems, re.compile(pattern)):
             return found
     return NamedFields(("",), {stem: {"": file} for file, stem in stems.items()})
+
+
+def cut_out(name: str, span: tuple[int, int]) -> str:
+    """The name without a part, and without the separator that would be left over."""
+    before, after = name[: span[0]], name[span[1] :]
+    return (before + (after.lstrip("_-. /") if before[-1:] in "_-. /" else after)).strip("_-. /") or "field"
 
 
 def _by_pattern(stems: dict[str, str], pattern: re.Pattern[str]) -> NamedFields | None:
@@ -55,8 +80,7 @@ def _by_pattern(stems: dict[str, str], pattern: re.Pattern[str]) -> NamedFields 
         if matches := list(pattern.finditer(stem)):
             match = matches[-1]
             channel = spellings.setdefault(match["channel"].casefold(), match["channel"])
-            before, after = stem[: match.start()], stem[match.end() :]
-            field = (before + (after.lstrip("_-. /") if before[-1:] in "_-. /" else after)).strip("_-. /") or "field"
+            field = cut_out(stem, match.span())
         if channel in fields.setdefault(field, {}):
             return None
         fields[field][channel] = file
@@ -78,36 +102,3 @@ def dna_channel(channels: Sequence[str]) -> str | None:
     named = [channel for channel in channels if re.fullmatch(rf"{_DNA_STAINS}|d|blue", channel, re.I)]
     candidates = channels if len(channels) == 1 else named
     return candidates[0] if len(candidates) == 1 else None
-
-
-def plate_and_well(field: str) -> tuple[str, str] | None:
-    """The plate ("" if unnamed) and the well, as in "A01", that a field's name gives."""
-    path = PurePosixPath(field)
-    if match := _NUMBERED_WELL.search(path.name):
-        row = chr(ord("A") + int(match["row"]) - 1)
-    elif match := _WELL.search(path.name):
-        row = match["row"].upper()
-    else:
-        return None
-    if not (row.isalpha() and 1 <= int(match["column"]) <= 24):
-        return None
-    prefix = path.name[: match.start()].strip("_-. ")
-    return "/".join(filter(None, [*path.parent.parts, prefix])), row + match["column"]
-
-
-def plates_and_wells(fields: Sequence[str]) -> tuple[list[str], list[str]] | None:
-    """For every field, or None unless all of them name a well."""
-    found = [place for field in fields if (place := plate_and_well(field))]
-    if len(found) < len(fields):
-        return None
-    plates, wells = (list(column) for column in zip(*found, strict=True))
-    # What stands before the well is no plate if it differs for every field: it is a running number.
-    if len(set(plates)) == len(fields) > 1 and len(set(wells)) > 1:
-        plates = ["/".join(PurePosixPath(field).parent.parts) for field in fields]
-    return plates, wells
-
-
-def standard_well(text: str) -> str | None:
-    """ "A01" for "A1", "a01" or "A-01"."""
-    match = re.fullmatch(r"([A-Za-z])[ _-]?0*(\d{1,2})", text.strip())
-    return f"{match[1].upper()}{int(match[2]):02}" if match else None

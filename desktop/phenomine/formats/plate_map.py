@@ -6,7 +6,7 @@ import numpy as np
 
 from phenomine.data.axis import Axis
 from phenomine.data.wording import counted, listed, match_name
-from phenomine.formats.image_names import standard_well
+from phenomine.formats.image_places import standard_well
 from phenomine.formats.sheet import annotations_at, read_sheet
 from phenomine_algorithms.errors import InputError
 

@@ -1,4 +1,8 @@
+from collections.abc import Mapping
+from typing import Annotated, Literal
+
 import numpy as np
+from pydantic import Field
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
@@ -6,45 +10,115 @@ from phenomine.data.figures import Micrographs, Scatter
 from phenomine.data.images import Segmentation
 from phenomine.data.result import Result, Table
 from phenomine.formats.image_file import read_field
+from phenomine.steps.glossary import measurement_axis
 from phenomine.steps.overview import dataset_result
+from phenomine.steps.parameters import Shown
+from phenomine.steps.preview import Preview
+from phenomine.steps.segment import named_channel
 from phenomine.steps.step import Context, Step
+from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
 
 
 class Measure(Step):
-    """Measures the size and shape of every nucleus, and its brightness in every channel.
+    """Measures the size, shape and surroundings of every nucleus, and its brightness and texture in every channel.
 
     The result is a dataset of cells, which can be plotted, clustered and classified like one of patients. Lengths
-    are in pixels, and brightness is in the camera's units.
+    are in pixels, and brightness is in the camera's units. The table of measurements says what each one means.
     """
 
     use = "measure"
     title = "Measure cells"
     category = "Images"
     takes = Segmentation
-    keywords = "features area brightness intensity shape"
+    keywords = "features area brightness intensity shape texture cytoplasm ring body"
+    libraries = ("phenomine.steps.networks", "phenomine_algorithms.imaging.measure")
+
+    cytoplasm: Literal["ring", "body"] = Field(
+        "ring", title="Cytoplasm", description="A ring around each nucleus, or the whole cell as a stain shows it."
+    )
+    ring_width: Annotated[float | None, Shown(unit="pixels", when=("cytoplasm", "ring"))] = Field(
+        None, ge=1, le=100, title="Ring width", description="By default half of each nucleus's radius, and at least 3."
+    )
+    body_channel: Annotated[str | None, Shown("channel", when=("cytoplasm", "body"))] = Field(
+        None,
+        title="Body channel",
+        description="The stain that fills the cells. Not needed if there is one besides DNA.",
+    )
+    appearance: Annotated[bool, Shown(advanced=True)] = Field(
+        True,
+        title="Learned appearance",
+        description="Add a description of each nucleus by a network that learned from MitoCheck's phenotypes.",
+    )
 
     def caption(self) -> str:
         return "Measurements"
 
-    def run(self, data: Segmentation, context: Context) -> Result:
+    def measure(
+        self, labels: Ints, channels: Mapping[str, Array], dna: str, progress: Progress = SILENT
+    ) -> dict[str, Floats]:
+        """The measurements of one field's nuclei, by name."""
+        from phenomine.steps.networks import APPEARANCE
         from phenomine_algorithms.imaging.measure import measure_nuclei
 
-        fields = [field for field, mask in enumerate(data.masks) if mask.count]
-        found = [
-            measure_nuclei(data.masks[field].labels(), read_field(data.images, field))
-            for field in context.progress.each(fields, "image")
-        ]
-        columns = {name: np.concatenate([field[name] for field in found]) for name in found[0]}
-        replicate = ("plate", "well") if "well" in data.cells.columns else ("image",)
-        features = Axis.of("measurement", list(columns))
-        cells = Dataset(np.column_stack(list(columns.values())), data.cells, features, "mixed", replicate, data)
+        return measure_nuclei(
+            labels,
+            channels,
+            appearance={dna: APPEARANCE} if self.appearance else None,
+            ring_width=self.ring_width,
+            body_channel=self._stain(tuple(channels), dna),
+            progress=progress,
+        )
+
+    def preview(self, data: Segmentation, page: int, progress: Progress) -> Preview:
+        from phenomine_algorithms.imaging.cytoplasm import Cytoplasm
+        from phenomine_algorithms.imaging.regions import Regions
+
+        fields, stain = _with_nuclei(data), self._stain(data.images.channels, data.channel)
+        field, shown = fields[page % len(fields)], stain or data.channel
+        pixels, regions = read_field(data.images, field, (shown,))[shown], Regions.of(data.masks[field].labels())
+        cells = Cytoplasm.of(regions, self.ring_width, pixels if stain else None).cells(regions)
+        text = f"{data.images.fields.ids[field]}: nuclei and their cytoplasm, on {shown}."
+        return Preview(text, None, pixels, (regions.labels, cells), len(fields))
+
+    def run(self, data: Segmentation, context: Context) -> Result:
+        def one(field: int, progress: Progress) -> tuple[list[str], Floats]:
+            found = self.measure(data.masks[field].labels(), read_field(data.images, field), data.channel, progress)
+            return list(found), np.array(list(found.values()))
+
+        names, blocks = zip(*(one(*each) for each in context.progress.split(_with_nuclei(data), "image")), strict=True)
+        columns, features = np.hstack(blocks), measurement_axis(names[0], data.images.channels)
+        cells = Dataset(np.ascontiguousarray(columns.T), data.cells, features, "mixed", _replicate(data.cells), data)
         titles = {"area": "Area (pixels)", f"{data.channel}_mean": f"Mean brightness in {data.channel}"}
         return dataset_result(
             cells,
             f"Took {features} of each of {data.cells}.",
-            tables={"cells": Table.of(data.cells, dict(zip(columns, cells.values.T, strict=True)), annotations=True)},
+            tables={"cells": Table.of(data.cells, dict(zip(names[0], columns, strict=True)), annotations=True)},
             figures={
                 "cells": Micrographs("Cells", data.images, data),
                 "scatter": Scatter("Scatter", "cells", "area", f"{data.channel}_mean", data.cells, None, titles),
             },
         )
+
+    def _stain(self, channels: tuple[str, ...], dna: str) -> str | None:
+        """The channel that cell bodies are grown in; None for rings."""
+        if self.cytoplasm == "ring":
+            return None
+        if self.body_channel is not None:
+            return named_channel(self.body_channel, channels, "body_channel")
+        if len(channels) != 2:
+            raise InputError("Choose the channel that shows the cells' bodies.", field="body_channel")
+        return channels[1 - channels.index(dna)]
+
+
+def _with_nuclei(found: Segmentation) -> list[int]:
+    return [field for field, mask in enumerate(found.masks) if mask.count]
+
+
+def _replicate(cells: Axis) -> tuple[str, ...]:
+    """The largest unit that the cells share. A crop's own "image" is the crop; its table's is "image (map)"."""
+    if "well" in cells.columns:
+        return ("plate", "well") if "plate" in cells.columns else ("well",)
+    shared = (name for name in ("movie", "image (map)") if name in cells.columns)
+    return (next((name for name in shared if cells.annotations[name].nunique() > 1), "image"),)

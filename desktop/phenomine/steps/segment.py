@@ -1,8 +1,8 @@
-from collections.abc import Sequence
-from typing import Annotated, Any
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from phenomine.data.axis import Axis
 from phenomine.data.figures import Micrographs
@@ -12,16 +12,28 @@ from phenomine.data.wording import counted, listed, match_name, offer
 from phenomine.formats.image_file import read_field
 from phenomine.formats.image_names import dna_channel
 from phenomine.steps.parameters import Shown
+from phenomine.steps.preview import Preview
 from phenomine.steps.step import Context, Step
-from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.progress import SILENT, Progress
+
+DnaChannel = Annotated[
+    str | None,
+    Shown("channel"),
+    Field(
+        title="DNA channel",
+        description="The channel that shows nuclei. Not needed if there is one, or one is named like DAPI or DNA.",
+    ),
+]
 
 
 class Segment(Step):
     """Finds the nuclei in each image, and outlines them.
 
-    Nuclei must be brighter than the background. Their size is estimated in each image, and touching ones are
-    separated. If nuclei are cut into pieces, type a larger diameter; if neighbours are joined, a smaller one.
+    Nuclei must be brighter than the background. A small trained network judges their size in each image and separates
+    touching ones. If nuclei are cut into pieces, type a larger diameter; if neighbours are joined, a smaller one. For
+    images unlike any that it learned from, try the threshold method.
     """
 
     use = "segment"
@@ -30,18 +42,27 @@ class Segment(Step):
     takes = ImageSet
     gives = Segmentation
     keywords = "segment segmentation outlines objects cells watershed"
+    libraries = (
+        "phenomine.steps.networks",
+        "phenomine_algorithms.imaging.regions",
+        "phenomine_algorithms.imaging.segment",
+    )
 
-    channel: Annotated[str | None, Shown("channel")] = Field(
-        None,
-        title="DNA channel",
-        description="The channel that shows nuclei. Not needed if there is one, or one is named like DAPI or DNA.",
+    channel: DnaChannel = None
+    method: Literal["network", "threshold"] = Field(
+        "network", title="Method", description="The trained network, or a threshold followed by a watershed."
     )
     diameter: Annotated[float | None, Shown(unit="pixels")] = Field(
         None, ge=3, le=1000, title="Diameter", description="The width of a typical nucleus."
     )
-    threshold: Annotated[float, Shown(advanced=True)] = Field(
+    threshold: Annotated[float, Shown(when=("method", "threshold"))] = Field(
         1.0, ge=0.1, le=2, title="Threshold", description="Below 1 finds dimmer and larger nuclei; above 1, fewer."
     )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _threshold_implies_its_method(cls, given: dict[str, Any]) -> dict[str, Any]:
+        return given if given.get("threshold", 1) == 1 else {"method": "threshold", **given}
 
     @classmethod
     def suggest(cls, data: ImageSet, above: Sequence[Step]) -> dict[str, Any]:
@@ -50,51 +71,83 @@ class Segment(Step):
     def caption(self) -> str:
         return "Nuclei"
 
-    def run(self, data: ImageSet, context: Context) -> Result:
-        from phenomine_algorithms.imaging.measure import Regions
+    def outline(self, pixels: Array, progress: Progress = SILENT) -> Ints:
+        """The label image of one field's DNA channel."""
+        from phenomine.steps.networks import NUCLEI
+        from phenomine_algorithms.imaging.find_nuclei import find_nuclei
         from phenomine_algorithms.imaging.segment import segment_nuclei
 
-        channel = self._channel(data)
-        masks, centres = [], []
-        for field, progress in context.progress.split(range(len(data.fields)), "image"):
-            labels = segment_nuclei(
-                read_field(data, field, (channel,))[channel], self.diameter, self.threshold, progress
-            )
-            masks.append(Mask.of(labels))
-            centres.append(Regions.of(labels).centres())
-        counts = np.array([mask.count for mask in masks])
-        empty = [data.planes[field][data.channels.index(channel)].file for field in np.flatnonzero(counts == 0)]
-        if not counts.any():
+        if self.method == "threshold":
+            return segment_nuclei(pixels, self.diameter, self.threshold, progress)
+        return find_nuclei(pixels, NUCLEI, self.diameter, progress)
+
+    def preview(self, data: ImageSet, page: int, progress: Progress) -> Preview:
+        channel, field = nuclear_channel(self.channel, data.channels), page % len(data.fields)
+        pixels = read_field(data, field, (channel,))[channel]
+        labels = self.outline(pixels, progress)
+        areas = np.bincount(labels.ravel())[1:]
+        size = f", about {2 * np.sqrt(np.median(areas) / np.pi):.0f} pixels across" if len(areas) else ""
+        text = f"{data.fields.ids[field]}: {counted(len(areas), 'nucleus')}{size}."
+        return Preview(text, None, pixels, (labels,), len(data.fields))
+
+    def run(self, data: ImageSet, context: Context) -> Result:
+        channel = nuclear_channel(self.channel, data.channels)
+
+        def outline(field: int, progress: Progress) -> Ints:
+            return self.outline(read_field(data, field, (channel,))[channel], progress)
+
+        found = segment_fields(data, channel, outline, context.progress)
+        empty = [found.plane(field).name for field, mask in enumerate(found.masks) if not mask.count]
+        if not len(found.cells):
             raise InputError(f"No nuclei were found: {listed(empty)} seem blank in this channel.", field="channel")
-        cells = _cells(data.fields, counts, *np.hstack(centres))
-        segmentation = Segmentation(data, channel, tuple(masks), cells)
-        return Result(
-            f"Found {segmentation} in channel {channel} of {data.fields}.",
-            str(segmentation),
-            (f"No nuclei in {counted(len(empty), 'image')}, perhaps blank: {listed(empty)}.",) if empty else (),
-            {
-                "images": Table.of(data.fields, {"nuclei": counts}, annotations=True),
-                "cells": Table.of(cells, annotations=True),
-            },
-            {"outlines": Micrographs("Outlines", data, segmentation)},
-            segmentation,
-        )
-
-    def _channel(self, images: ImageSet) -> str:
-        if self.channel is None:
-            if found := dna_channel(images.channels):
-                return found
-            raise InputError(
-                f"Choose the channel that shows the nuclei: {listed(images.channels, 12)}.", field="channel"
-            )
-        if found := match_name(self.channel, images.channels):
-            return found
-        raise InputError(
-            f'There is no channel "{self.channel}". {offer(self.channel, images.channels)}', field="channel"
-        )
+        notes = [f"No nuclei in {counted(len(empty), 'image')}, perhaps blank: {listed(empty)}."] if empty else []
+        return nuclei_result(found, f"Found {found} in channel {channel} of {data.fields}.", notes)
 
 
-def _cells(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:
+def named_channel(name: str, channels: Sequence[str], field: str) -> str:
+    if found := match_name(name, channels):
+        return found
+    raise InputError(f'There is no channel "{name}". {offer(name, channels)}', field=field)
+
+
+def nuclear_channel(name: str | None, channels: Sequence[str]) -> str:
+    if name is not None:
+        return named_channel(name, channels, "channel")
+    if found := dna_channel(channels):
+        return found
+    raise InputError(f"Choose the channel that shows the nuclei: {listed(channels, 12)}.", field="channel")
+
+
+def segment_fields(
+    images: ImageSet, channel: str, outline: Callable[[int, Progress], Array], progress: Progress
+) -> Segmentation:
+    """`outline` gives a field's label image."""
+    from phenomine_algorithms.imaging.regions import Regions
+
+    def one(field: int, progress: Progress) -> tuple[Mask, tuple[Floats, Floats]]:
+        labels = outline(field, progress)
+        return Mask.of(labels), Regions.of(labels).centres()
+
+    masks, centres = zip(*(one(*each) for each in progress.split(range(len(images.fields)), "image")), strict=True)
+    cells = cell_axis(images.fields, np.array([mask.count for mask in masks]), *np.hstack(centres))
+    return Segmentation(images, channel, masks, cells)
+
+
+def nuclei_result(found: Segmentation, headline: str, notes: Sequence[str]) -> Result:
+    return Result(
+        headline,
+        str(found),
+        tuple(notes),
+        {
+            "images": Table.of(found.images.fields, {"nuclei": np.diff(found.first_cell)}, annotations=True),
+            "cells": Table.of(found.cells, annotations=True),
+        },
+        {"outlines": Micrographs("Outlines", found.images, found)},
+        found,
+    )
+
+
+def cell_axis(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:
     """Cells that carry their images' annotations."""
     homes = fields.take(np.repeat(np.arange(len(fields)), counts))
     numbers = np.concatenate([np.arange(1, count + 1) for count in counts])

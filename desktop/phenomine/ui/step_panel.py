@@ -12,9 +12,11 @@ from phenomine.data.result import Data, Result
 from phenomine.data.selection import Selection
 from phenomine.session.graph import Node
 from phenomine.steps.catalogue import kind_name
+from phenomine.steps.preview import Previewing
 from phenomine.steps.step import Remediable, Step
 from phenomine.ui.editors import Surroundings
 from phenomine.ui.step_form import StepForm
+from phenomine.ui.step_preview import StepPreview
 from phenomine.ui.widgets import button, column, combo, label, row, say, without_mnemonic
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.errors import InputError
@@ -31,6 +33,7 @@ class StepPanel(QWidget):
         self._values = dict(values)
         self._error: InputError | None = None
         self.form: StepForm | None = None
+        self.preview: StepPreview | None = None
         graph = workbench.session.graph
         self.edited_step = graph[editing].step if editing else None
         sources = [n for n in graph.values() if n.step.gives is kind.takes and kind.takes is not None]
@@ -96,14 +99,17 @@ class StepPanel(QWidget):
             self._workbench.with_result(input, self, use)
 
     def _show_form(self, data: Data | None) -> None:
-        if self.form:
-            self.form.deleteLater()
-            self.form.hide()
+        for old in filter(None, (self.form, self.preview)):
+            old.deleteLater()
+            old.hide()
         session = self._workbench.session
         above = [node.step for node in session.graph.lineage(self.input.currentData())]
         around = Surroundings(data, list(session.graph.values()), Selection() if self.editing else session.selection)
         self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around)
         self._form_place.addWidget(self.form)
+        if issubclass(self.kind, Previewing):
+            self.preview = StepPreview(self._workbench, self.kind, data, self.form.values)
+            self._form_place.addWidget(self.preview)
         reason = self.kind.unsuited(data)
         self.run_button.setEnabled(reason is None)
         self.show_error(InputError(reason) if reason else self._error)
