@@ -6,17 +6,18 @@ from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.kernels import kernel, part
 
 _FRINGE = -2.5  # pixels above this logit get an owner, since an enlarged outline may pass through them
+_HOPS = 2  # how often a vote is passed on by the pixel that it lands on
 _REACH = 4  # of a vote, in pixels
 _LEAST_AREA = 20  # at the network's scale
-_LEAST_LOGIT = 1.5  # a nucleus must be this certain on average
-_FOLLOW = 2
+_LEAST_TRUST = 0.5  # how sure of their way a nucleus's pixels must be on average
 
 
 def nuclei_from_maps(maps: Floats, working: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
     """Labels for an image of `shape`, which the network saw at the size `working`."""
-    logits, owners = _gather(
-        np.ascontiguousarray(maps), working[0], working[1], _REACH, _LEAST_AREA, _LEAST_LOGIT, _FOLLOW
-    )
+    logits, owners, tallies = _gather(np.ascontiguousarray(maps), working[0], working[1], _HOPS, _REACH)
+    area, trust = tallies.T
+    kept = (area >= _LEAST_AREA) & (trust >= _LEAST_TRUST * area)
+    owners = (np.arange(len(kept), dtype=np.int32) * kept).take(owners)
     return _largest_pieces(_redraw(logits, owners, _sources(shape[0], working[0]), _sources(shape[1], working[1])))
 
 
@@ -27,7 +28,14 @@ def _sources(size: int, working: int) -> Floats:
 
 @part
 def _at(maps: Floats, plane: int, y: int, x: int) -> float:
-    return maps[4 * plane + 2 * (y & 1) + (x & 1), y >> 1, x >> 1]
+    """The planes are the logit, the way down, the way right and the logit of trust."""
+    return maps[np.uint64(4 * plane + 2 * (y & 1) + (x & 1)), np.uint64(y >> 1), np.uint64(x >> 1)]
+
+
+@part
+def _hop(maps: Floats, y: int, x: int, height: int, width: int) -> tuple[int, int]:
+    to_y, to_x = int(y + _at(maps, 1, y, x) + 0.5), int(x + _at(maps, 2, y, x) + 0.5)
+    return min(max(to_y, 0), height - 1), min(max(to_x, 0), width - 1)
 
 
 @part
@@ -44,54 +52,55 @@ def _summit(votes: Floats, y: int, x: int) -> tuple[int, int]:
         y, x = best_y, best_x
 
 
-@kernel("Tuple((f4[:, ::1], i4[:, ::1]))(f4[:, :, ::1], i8, i8, i8, i8, f8, i8)")
-def _gather(maps: Floats, height: int, width: int, reach, least_area, least_logit, follow) -> tuple[Floats, Ints]:
-    """Each pixel's logit, and a number that the pixels of one nucleus share."""
-    logits = np.empty((height, width), np.float32)
-    owners = np.zeros((height, width), np.int32)  # at first, 1 + the place that each pixel points to
-    counts = np.zeros((height, width), np.int32)
+@kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], i8, i8, i8, i8)")
+def _gather(maps: Floats, height: int, width: int, hops: int, reach: int) -> tuple[Floats, Ints, Floats]:
+    """Each pixel's logit; a number that the pixels of one nucleus share; and by number, the area and the trust."""
+    logits, owners = np.empty((height, width), np.float32), np.zeros((height, width), np.int32)
+    # Far fewer places are pointed to than there are pixels, so the rest of the work is done for each place.
+    places, count = np.zeros((height, width), np.int32), 0
+    ends, ballots = np.empty((height * width + 1, 2), np.int32), np.empty((height * width + 1, 2), np.float32)
     for y in range(height):
         for x in range(width):
             logits[y, x] = _at(maps, 0, y, x)
             if logits[y, x] > _FRINGE:
-                to_y, to_x = y, x
-                for _ in range(1 + follow):
-                    down, right = _at(maps, 1, to_y, to_x), _at(maps, 2, to_y, to_x)
-                    to_y = min(max(int(to_y + down + 0.5), 0), height - 1)
-                    to_x = min(max(int(to_x + right + 0.5), 0), width - 1)
-                    if _at(maps, 0, to_y, to_x) < 0:  # the centre of a bent nucleus may lie outside it
-                        break
-                owners[y, x] = 1 + to_y * width + to_x
-                counts[to_y, to_x] += logits[y, x] > 0
-    votes = np.zeros((height, width), np.float32)
-    for y in range(height):
-        for x in range(width):
-            if counts[y, x]:
-                for near_y in range(max(y - reach + 1, 0), min(y + reach, height)):
-                    for near_x in range(max(x - reach + 1, 0), min(x + reach, width)):
-                        votes[near_y, near_x] += counts[y, x] * (reach - abs(near_y - y)) * (reach - abs(near_x - x))
-    numbers, found = np.zeros((height, width), np.int32), 0
-    tallies = np.zeros((np.count_nonzero(counts) + 1, 2))
-    for y in range(height):
-        for x in range(width):
-            if owners[y, x]:
-                to_y, to_x = divmod(owners[y, x] - 1, width)
-                if votes[to_y, to_x] > 0 and not numbers[to_y, to_x]:
-                    top_y, top_x = _summit(votes, to_y, to_x)
-                    if not numbers[top_y, top_x]:
-                        found += 1
-                        numbers[top_y, top_x] = found
-                    numbers[to_y, to_x] = numbers[top_y, top_x]
-                owners[y, x] = numbers[to_y, to_x]
+                to_y, to_x = _hop(maps, y, x, height, width)
+                if not places[to_y, to_x]:
+                    count += 1
+                    places[to_y, to_x], ends[count, 0], ends[count, 1], ballots[count] = count, to_y, to_x, 0
+                owners[y, x] = place = places[to_y, to_x]
                 if logits[y, x] > 0:
-                    tallies[owners[y, x], 0] += 1
-                    tallies[owners[y, x], 1] += logits[y, x]
+                    ballots[place, 0] += 1
+                    ballots[place, 1] += min(max(0.5 + _at(maps, 3, y, x) / 5, 0.01), 1)
+    pointed = np.zeros((height, width), np.float32)
+    for place in range(1, count + 1):
+        for _ in range(hops):
+            if logits[ends[place, 0], ends[place, 1]] > 0:  # the centre of a bent nucleus may lie outside it
+                ends[place, 0], ends[place, 1] = _hop(maps, ends[place, 0], ends[place, 1], height, width)
+        pointed[ends[place, 0], ends[place, 1]] += ballots[place, 1]
+    votes = np.zeros((height, width), np.float32)
+    for y, x in ends[1 : count + 1]:
+        if pointed[y, x]:
+            for near_y in range(max(y - reach + 1, 0), min(y + reach, height)):
+                for near_x in range(max(x - reach + 1, 0), min(x + reach, width)):
+                    votes[near_y, near_x] += pointed[y, x] * (reach - abs(near_y - y)) * (reach - abs(near_x - x))
+            pointed[y, x] = 0
+    summits, numbers, tallies, found = places, np.zeros(count + 1, np.int32), np.zeros((count + 1, 2)), 0
+    summits[:] = 0
+    for place in range(1, count + 1):
+        y, x = np.int64(ends[place, 0]), np.int64(ends[place, 1])
+        if votes[y, x] > 0 and not summits[y, x]:
+            top_y, top_x = _summit(votes, y, x)
+            if not summits[top_y, top_x]:
+                found += 1
+                summits[top_y, top_x] = found
+            summits[y, x] = summits[top_y, top_x]
+        numbers[place] = summits[y, x]
+        tallies[summits[y, x], 0] += ballots[place, 0]
+        tallies[summits[y, x], 1] += ballots[place, 1]
     for y in range(height):
         for x in range(width):
-            area, certainty = tallies[owners[y, x], 0], tallies[owners[y, x], 1]
-            if area < least_area or certainty < least_logit * area:
-                owners[y, x] = 0
-    return logits, owners
+            owners[y, x] = numbers[owners[y, x]]
+    return logits, owners, tallies[: found + 1]
 
 
 @kernel("i4[:, ::1](f4[:, ::1], i4[:, ::1], f8[::1], f8[::1])")
