@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from benchmarks import expression, heatmap, steps, window
+from benchmarks import expression, heatmap, imaging, steps, window
 
 
 def main():
@@ -18,7 +18,7 @@ def main():
     print("| Work | Phenomine | Peer | Figure | Target |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as folder:
         os.environ["PHENOMINE_DATA_DIR"] = folder
-        for suite in (window, heatmap, steps, expression):
+        for suite in (window, heatmap, steps, expression, imaging):
             for row in suite.rows(Path(folder)):
                 print(row, flush=True)
                 missed += not row.met

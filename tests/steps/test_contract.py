@@ -12,7 +12,7 @@ from phenomine.steps.reference import step_reference
 from phenomine.steps.step import Context, Stage, Transform
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
-from samples import CENTRES, ROOT, study, two_groups, write_images, write_scans, write_study
+from samples import CENTRES, ROOT, study, two_groups, write_images, write_masks, write_scans, write_study
 
 SETTINGS = {
     "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
@@ -44,7 +44,9 @@ SETTINGS = {
     "differential": {"group": "group"},
     "gene-sets": {"path": "sets.gmt", "group": "group"},
     "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
+    "read-crops": {"path": "images"},
     "segment": {},
+    "read-masks": {"path": "masks"},
     "measure": {},
     "label-cells": {"path": "labels.csv"},
 }
@@ -75,6 +77,7 @@ def outcome(request, tmp_path):
     values, groups = two_groups()
     write_study(tmp_path, values, group=groups)
     write_images(tmp_path / "images")
+    write_masks(tmp_path / "masks")
     pd.DataFrame(CENTRES, columns=["x", "y"]).assign(image="one", **{"class": "c"}).to_csv("labels.csv", index=False)
     step, source = CATALOGUE[request.param], None
     if request.param in ON_MATRICES:

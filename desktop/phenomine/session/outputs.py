@@ -25,7 +25,7 @@ def write_outputs(result: Result, folder: Path, *, data: bool, progress: Progres
     if data and isinstance(result.data, Dataset):
         write_matrix(result.data, folder / "matrix.tsv")
     elif data and isinstance(result.data, Segmentation):
-        files = [result.data.plane(field).file for field in range(len(result.data.masks))]
+        files = [result.data.plane(field).name for field in range(len(result.data.masks))]
         stems = [re.sub(r"\.\w+$", "", file) for file in files]
         names = stems if len(set(stems)) == len(stems) else files
         for field in progress.each(range(len(names))):

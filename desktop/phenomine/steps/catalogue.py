@@ -25,7 +25,9 @@ from phenomine.steps.over_representation import OverRepresentation
 from phenomine.steps.pca import Pca
 from phenomine.steps.pick_region import PickRegion
 from phenomine.steps.read_arrays import ReadArrays
+from phenomine.steps.read_crops import ReadCrops
 from phenomine.steps.read_images import ReadImages
+from phenomine.steps.read_masks import ReadMasks
 from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.robust_null import RobustNull
 from phenomine.steps.segment import Segment
@@ -41,6 +43,7 @@ _STEPS: tuple[type[Step], ...] = (
     ReadMatrix,
     ReadArrays,
     ReadImages,
+    ReadCrops,
     Select,
     FilterGenes,
     PickRegion,
@@ -67,6 +70,7 @@ _STEPS: tuple[type[Step], ...] = (
     RobustNull,
     Classify,
     Segment,
+    ReadMasks,
     Measure,
     LabelCells,
 )

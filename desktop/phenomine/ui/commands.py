@@ -70,6 +70,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("new", "New session", documents.new_session, "Ctrl+N"),
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
+            Command("open-crops", "Open single-cell crops…", partial(window.steps.new_step, CATALOGUE["read-crops"])),
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
             None,

@@ -23,7 +23,7 @@ from PySide6.QtWidgets import (
 
 from phenomine.data.axis import Axis, natural_sort
 from phenomine.data.dataset import Dataset
-from phenomine.data.images import ImageSet
+from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.result import Data
 from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
@@ -74,8 +74,9 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _choice(
                 [(node.name, node.id) for node in reversed(around.nodes) if node.step.use in look.steps], value
             )
-        case "channel" if isinstance(data, ImageSet):
-            return _choice([*unset, *((name, name) for name in data.channels)], value)
+        case "channel" if isinstance(data, ImageSet | Segmentation):
+            images = data if isinstance(data, ImageSet) else data.images
+            return _choice([*unset, *((name, name) for name in images.channels)], value)
         case "count-or-column":
             return _count_or_column(value, _text_columns(samples) if samples is not None else [])
         case "groups" if samples is not None:
