@@ -15,7 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from phenomine.data.dataset import Dataset
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Data, Fit, Result
-from phenomine.steps.parameters import choices, explain, shown
+from phenomine.steps.parameters import applies, as_choice, choices, explain, shown
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
@@ -36,6 +36,8 @@ class Step(BaseModel):
     is_analysis: ClassVar[bool] = False  # an analysis is a later step's input only when that step names it
     keywords: ClassVar[str] = ""
     libraries: ClassVar[tuple[str, ...]] = ()  # modules that it imports late, loaded before its time is taken
+    copies: ClassVar[float] = 3  # of its input's values that it may hold at once, its result's among them
+    in_methods: ClassVar[str]  # what it did, as a sentence of a paper's methods, without the settings or the full stop
     changes_values: ClassVar[bool] = True  # False if it only drops or annotates rows and columns
     replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
@@ -47,7 +49,7 @@ class Step(BaseModel):
         for name, value in parameters.items():
             if name in cls.model_fields and isinstance(value, str | Path):
                 if choices(cls.model_fields[name]):
-                    tidy[name] = str(value).strip().lower()
+                    tidy[name] = as_choice(value)
                 elif shown(cls.model_fields[name]).editor in ("file", "folder"):
                     tidy[name] = ((folder or Path()) / Path(value).expanduser()).resolve()
         try:
@@ -74,9 +76,30 @@ class Step(BaseModel):
         """Its name in the browser."""
         return self.title
 
+    def settings(self) -> dict[str, Any]:
+        """Its parameters, without those that are unset, or that do not apply and have their default."""
+        fields = type(self).model_fields
+        return {
+            name: value
+            for name, value in self
+            if value not in (None, (), {}) and (value != fields[name].default or applies(name, fields, vars(self).get))
+        }
+
+    def memory(self, data: Any) -> int:
+        """About the most bytes that running it adds."""
+        return int(self.copies * data.values.nbytes) if isinstance(data, Dataset) else 0
+
+    def named_steps(self) -> dict[str, str]:
+        """The steps that it depends on besides its input, by the parameter that names each."""
+        names = (name for name, info in type(self).model_fields.items() if shown(info).editor == "step")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
     def references(self) -> list[str]:
-        """The steps that it depends on besides its input."""
-        return [getattr(self, name) for name, info in type(self).model_fields.items() if shown(info).editor == "step"]
+        return list(self.named_steps().values())
+
+    def late_imports(self, data: Any) -> Sequence[str]:
+        """Its `libraries`, or those that these parameters need."""
+        return self.libraries
 
     def columns_of_interest(self) -> list[str]:
         """The columns of the observations' table that it was told to look at."""
@@ -128,6 +151,10 @@ class Transform(Step):
     def caveat(self) -> str | None:
         """What an error estimate made below this step cannot account for."""
         return None
+
+    def treats_features_apart(self, fit: Fit) -> bool:
+        """Whether each feature that comes out depends only on the same one going in."""
+        return not self.changes_values
 
     def training_rows(self, data: Dataset) -> Dataset:
         """The observations that pass through. Unseen ones always do."""

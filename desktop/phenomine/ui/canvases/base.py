@@ -39,6 +39,13 @@ class Viewport(pg.ViewBox):
             self.translateBy(x=shift.x() if axis != 1 else None, y=shift.y() if axis != 0 else None)
 
 
+class Symbols(pg.ScatterPlotItem):
+    """Points that leave clicks to the viewport."""
+
+    def mouseClickEvent(self, event: Any) -> None:
+        event.ignore()
+
+
 def adds(event: Any) -> bool:
     """Whether a gesture adds to the selection instead of replacing it."""
     return bool(event.modifiers() & (Qt.KeyboardModifier.ShiftModifier | Qt.KeyboardModifier.ControlModifier))
@@ -60,7 +67,8 @@ class Canvas(QWidget):
         self.controls.setIconSize(self.controls.iconSize() * 0.75)
         self.hint = label(hint, "muted")
         self.hint.setIndent(8)
-        self.beside = row(column(self.controls, self.view, self.hint, spacing=1), spacing=0, on=self)
+        self.stack = column(self.controls, self.view, self.hint, spacing=1)
+        self.beside = row(self.stack, spacing=0, on=self)
         self.beside.setStretch(0, 1)
         self.setFocusProxy(self.view)
         self._zoom = state.get("zoom")  # to return to, once there is something to show
