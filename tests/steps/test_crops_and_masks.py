@@ -5,6 +5,7 @@ from PIL import Image
 from scipy import ndimage
 
 import phenomine
+from phenomine.session.relink import relinked
 from phenomine_algorithms.errors import InputError
 from samples import nuclei_image, shared, write_images, write_masks
 
@@ -115,3 +116,10 @@ def test_a_drug_moves_the_protein_into_the_nuclei(cytoplasm):
     cells = images.segment(channel="Channel2").measure(cytoplasm=cytoplasm).tables["cells"]
     ratios = cells.groupby("control")["Channel1_nucleus_to_cytoplasm"].median()
     assert ratios["negative"] < 1 and ratios["positive"] > 2
+
+
+def test_moved_crops_are_relinked(crops):
+    session = phenomine.read_crops(crops).session
+    moved = crops.rename(crops.with_name("elsewhere"))
+    session.edit("Relink images", relinked(session.graph, session.store.results, moved))
+    assert session.result("read-crops").data.images.folder == moved

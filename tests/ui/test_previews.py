@@ -26,7 +26,7 @@ def test_cell_bodies_are_previewed(user):
     user.open_example("fly")
     user.run_step("find nuclei")
     user.find_step("measure")
-    user.choose(user.field("cytoplasm"), "body")
+    user.choose(user.field("cytoplasm"), "whole cell")
     preview_says(user, "Choose the channel")
     user.choose(user.field("body_channel"), "F")
     preview_says(user, "on F")

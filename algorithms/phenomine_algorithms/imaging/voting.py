@@ -87,7 +87,7 @@ def _gather(maps: Floats, height: int, width: int, hops: int, reach: int) -> tup
     summits, numbers, tallies, found = places, np.zeros(count + 1, np.int32), np.zeros((count + 1, 2)), 0
     summits[:] = 0
     for place in range(1, count + 1):
-        y, x = np.int64(ends[place, 0]), np.int64(ends[place, 1])
+        y, x = int(ends[place, 0]), int(ends[place, 1])
         if votes[y, x] > 0 and not summits[y, x]:
             top_y, top_x = _summit(votes, y, x)
             if not summits[top_y, top_x]:

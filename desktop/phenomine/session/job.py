@@ -12,9 +12,16 @@ from phenomine.data.result import Result
 from phenomine.session.graph import Graph, Node
 from phenomine.session.memory import check_memory
 from phenomine.session.results import Results
-from phenomine.steps.step import Context, Stage
+from phenomine.steps.step import Context, Stage, Step
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
+
+
+def load_libraries(step: Step, data: object, progress: Progress) -> None:
+    for library in step.late_imports(data):
+        import_module(library)
+    if kernels := sys.modules.get("phenomine_algorithms.kernels"):  # it imports Numba, which few steps need
+        kernels.load_declared(progress)
 
 
 class Job:
@@ -43,10 +50,7 @@ class Job:
             if reason := node.step.unsuited(data):
                 raise InputError(reason)
             check_memory(node.step.memory(data))
-            for library in node.step.late_imports(data):
-                import_module(library)
-            if kernels := sys.modules.get("phenomine_algorithms.kernels"):  # it imports Numba, which few steps need
-                kernels.load_declared(context.progress)
+            load_libraries(node.step, data, context.progress)
             started = time.perf_counter()
             try:
                 result = node.step.run(data, context)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from phenomine.data.images import ImageSet
+from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.wording import counted, listed
 from phenomine.formats.image_file import read_field
 from phenomine.session.codec import Encoder
@@ -20,7 +20,8 @@ from phenomine_algorithms.progress import SILENT, Progress
 
 def relinked(graph: Graph, results: Results, folder: Path, progress: Progress = SILENT) -> Mapping[Address, Node]:
     """The edit that finds every missing set of images in `folder`, or in a folder of its old name there."""
-    sets = [results.get(node.result).data for node in graph.values() if node.step.gives is ImageSet]
+    read = [node for node in graph.values() if node.input is None and node.step.gives in (ImageSet, Segmentation)]
+    sets = [data.images if isinstance(data := results.get(node.result).data, Segmentation) else data for node in read]
     missing = [images for images in sets if isinstance(images, ImageSet) and _absent(images)]
     if not missing:
         raise InputError("No images are missing.")

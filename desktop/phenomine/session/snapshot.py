@@ -59,7 +59,9 @@ def read_snapshot(path: Path, store: Store) -> None:
     folder, bulk = path.resolve().parent, store.results.database
     bulk.name = path.name
     try:
-        store.write_rows([(kind, key, localized(value, folder)) for kind, key, value in file.query("SELECT * FROM records")])
+        store.write_rows(
+            [(kind, key, localized(value, folder)) for kind, key, value in file.query("SELECT * FROM records")]
+        )
         documents = [(id, localized(value, folder), used) for id, value, used in file.query("SELECT * FROM results")]
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path.name} is damaged or incomplete.") from error

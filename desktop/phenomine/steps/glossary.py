@@ -134,7 +134,9 @@ def measurement_axis(names: Sequence[str], channels: Sequence[str]) -> Axis:
     prefixes |= {f"{one}_{other}_": ("C_C_", f"{one}, {other}") for one, other in combinations(channels, 2)}
     columns: dict[str, list[str | None]] = {"family": [], "channel": [], "meaning": []}
     for name in names:
-        keys = ((mark + re.sub(r"\d+", "N", name[len(p) :]), c) for p, (mark, c) in prefixes.items() if name.startswith(p))
+        keys = (
+            (mark + re.sub(r"\d+", "N", name[len(p) :]), c) for p, (mark, c) in prefixes.items() if name.startswith(p)
+        )
         key, channel = next(each for each in keys if each[0] in entries)
         for column, value in zip(columns.values(), (entries[key][0], channel, entries[key][1]), strict=True):
             column.append(value)

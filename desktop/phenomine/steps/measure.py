@@ -14,7 +14,7 @@ from phenomine.steps.glossary import measurement_axis
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
 from phenomine.steps.preview import Preview
-from phenomine.steps.segment import named_channel
+from phenomine.steps.segment import FIELDS_AT_ONCE, named_channel
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.errors import InputError
@@ -35,7 +35,7 @@ class Measure(Step):
     keywords = "features area brightness intensity shape texture cytoplasm ring body"
     libraries = ("phenomine.steps.networks", "phenomine_algorithms.imaging.measure")
 
-    cytoplasm: Literal["ring", "body"] = Field(
+    cytoplasm: Annotated[Literal["ring", "body"], Shown(titles={"body": "whole cell"})] = Field(
         "ring", title="Cytoplasm", description="A ring around each nucleus, or the whole cell as a stain shows it."
     )
     ring_width: Annotated[float | None, Shown(unit="pixels", when=("cytoplasm", "ring"))] = Field(
@@ -83,11 +83,14 @@ class Measure(Step):
         return Preview(text, None, pixels, (regions.labels, cells), len(fields))
 
     def run(self, data: Segmentation, context: Context) -> Result:
+        from phenomine_algorithms.threads import side_by_side
+
         def one(field: int, progress: Progress) -> tuple[list[str], Floats]:
             found = self.measure(data.masks[field].labels(), read_field(data.images, field), data.channel, progress)
             return list(found), np.array(list(found.values()))
 
-        names, blocks = zip(*(one(*each) for each in context.progress.split(_with_nuclei(data), "image")), strict=True)
+        measured = side_by_side(one, _with_nuclei(data), FIELDS_AT_ONCE, context.progress, "image")
+        names, blocks = zip(*measured, strict=True)
         columns, features = np.hstack(blocks), measurement_axis(names[0], data.images.channels)
         cells = Dataset(np.ascontiguousarray(columns.T), data.cells, features, "mixed", _replicate(data.cells), data)
         titles = {"area": "Area (pixels)", f"{data.channel}_mean": f"Mean brightness in {data.channel}"}

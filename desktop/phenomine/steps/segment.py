@@ -18,6 +18,9 @@ from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
+_METHODS = {"network": "trained network", "threshold": "threshold"}
+FIELDS_AT_ONCE = 8  # each holds several copies of its pixels
+
 DnaChannel = Annotated[
     str | None,
     Shown("channel"),
@@ -46,10 +49,11 @@ class Segment(Step):
         "phenomine.steps.networks",
         "phenomine_algorithms.imaging.regions",
         "phenomine_algorithms.imaging.segment",
+        "phenomine_algorithms.threads",
     )
 
     channel: DnaChannel = None
-    method: Literal["network", "threshold"] = Field(
+    method: Annotated[Literal["network", "threshold"], Shown(titles=_METHODS)] = Field(
         "network", title="Method", description="The trained network, or a threshold followed by a watershed."
     )
     diameter: Annotated[float | None, Shown(unit="pixels")] = Field(
@@ -123,12 +127,13 @@ def segment_fields(
 ) -> Segmentation:
     """`outline` gives a field's label image."""
     from phenomine_algorithms.imaging.regions import Regions
+    from phenomine_algorithms.threads import side_by_side
 
     def one(field: int, progress: Progress) -> tuple[Mask, tuple[Floats, Floats]]:
         labels = outline(field, progress)
         return Mask.of(labels), Regions.of(labels).centres()
 
-    masks, centres = zip(*(one(*each) for each in progress.split(range(len(images.fields)), "image")), strict=True)
+    masks, centres = zip(*side_by_side(one, range(len(images.fields)), FIELDS_AT_ONCE, progress, "image"), strict=True)
     cells = cell_axis(images.fields, np.array([mask.count for mask in masks]), *np.hstack(centres))
     return Segmentation(images, channel, masks, cells)
 

@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem, QWidget
 
 from phenomine.data.result import Data
+from phenomine.session.job import load_libraries
 from phenomine.steps.preview import Preview, Previewing
 from phenomine.steps.step import Step
 from phenomine.ui import theme
@@ -157,6 +158,7 @@ class StepPreview(QWidget):
         def work(progress: Progress) -> tuple[Preview, _Drawing | None]:
             try:
                 step = kind.create(values)
+                load_libraries(step, data, progress)
                 assert isinstance(step, Previewing)
                 preview = step.preview(data, page, progress)
             except InputError as error:
