@@ -16,7 +16,7 @@ from phenomine.steps.reference import step_reference
 from phenomine.steps.step import Context, Stage, Transform
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
-from samples import CENTRES, ROOT, study, two_groups, write_images, write_scans, write_study
+from samples import CENTRES, ROOT, study, two_groups, write_images, write_masks, write_scans, write_study
 
 SETTINGS = {
     "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
@@ -53,8 +53,10 @@ SETTINGS = {
     "differential": {"group": "group"},
     "gene-sets": {"path": "sets.gmt", "group": "group"},
     "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
+    "read-crops": {"path": "images"},
     "segment": {},
     "correct-nuclei": {"corrections": [("delete", "one", [CENTRES[0]]), ("merge", "two", CENTRES[:2])]},
+    "read-masks": {"path": "masks"},
     "measure": {},
     "label-cells": {"path": "labels.csv"},
 }
@@ -90,6 +92,7 @@ def outcome(request, tmp_path):
     values, groups = two_groups()
     write_study(tmp_path, values, group=groups, arm=ARMS)
     write_images(tmp_path / "images")
+    write_masks(tmp_path / "masks")
     pd.DataFrame(CENTRES, columns=["x", "y"]).assign(image="one", **{"class": "c"}).to_csv("labels.csv", index=False)
     step, source = CATALOGUE[request.param], None
     if request.param in ON_MATRICES:

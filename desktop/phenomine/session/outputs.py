@@ -98,7 +98,7 @@ def write_crops(found: Segmentation, classes: Mapping[int, str], folder: Path, p
 
 
 def _mask_names(found: Segmentation) -> list[str]:
-    files = [found.plane(field).file for field in range(len(found.masks))]
+    files = [found.plane(field).name for field in range(len(found.masks))]
     stems = [re.sub(r"\.\w+$", "", file) for file in files]
     return [f"{name}.tif" for name in (stems if len(set(stems)) == len(stems) else files)]
 

@@ -30,7 +30,9 @@ from phenomine.steps.pick_region import PickRegion
 from phenomine.steps.predict import Predict
 from phenomine.steps.quadratic import Quadratic
 from phenomine.steps.read_arrays import ReadArrays
+from phenomine.steps.read_crops import ReadCrops
 from phenomine.steps.read_images import ReadImages
+from phenomine.steps.read_masks import ReadMasks
 from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.read_model import ReadModel
 from phenomine.steps.robust_null import RobustNull
@@ -47,6 +49,7 @@ _STEPS: tuple[type[Step], ...] = (
     ReadMatrix,
     ReadArrays,
     ReadImages,
+    ReadCrops,
     ReadModel,
     Select,
     FilterGenes,
@@ -79,6 +82,7 @@ _STEPS: tuple[type[Step], ...] = (
     CompareTreatments,
     Segment,
     CorrectNuclei,
+    ReadMasks,
     Measure,
     LabelCells,
 )
