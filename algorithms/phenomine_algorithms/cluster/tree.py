@@ -18,8 +18,11 @@ class Tree:
     start: Ints  # for every node, the position of its first leaf when the tree is drawn
 
     @classmethod
-    def from_merges(cls, first: Ints, second: Ints, height: Floats) -> "Tree":
-        """Build from merges in any order, each naming one leaf from either side."""
+    def from_merges(cls, first: Ints, second: Ints, height: Floats, *, keep_sides: bool = False) -> "Tree":
+        """Build from merges in any order, each naming one leaf from either side.
+
+        The lower node is drawn first, or with `keep_sides` that of `first`.
+        """
         leaves = len(height) + 1
         by_height = np.argsort(height, kind="stable")
         parent = list(range(2 * leaves - 1))
@@ -34,7 +37,7 @@ class Tree:
 
         for a, b in zip(first[by_height].tolist(), second[by_height].tolist(), strict=True):
             left, right = root(a), root(b)
-            if right < left:
+            if right < left and not keep_sides:
                 left, right = right, left
             parent[left] = parent[right] = len(sizes)
             sizes.append(sizes[left] + sizes[right])

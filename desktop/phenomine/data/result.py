@@ -48,6 +48,11 @@ class Table:
         return cls(pd.DataFrame({"name": list(values), "value": pd.array(texts, dtype="str")}))
 
 
+def is_summary(frame: pd.DataFrame) -> bool:
+    """Whether it is from `Table.summary`, and so holds its numbers as text."""
+    return list(frame.columns) == ["name", "value"]
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     headline: str  # the finding, in one plain sentence

@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
@@ -16,16 +16,21 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from phenomine.data.wording import counted
-from phenomine.formats.files import read_utf8
+from phenomine_algorithms.arrays import Bools
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 _DELIMITERS = "\t;,| "
+_HEAD_BYTES = 100_000
 _NOTHING = ' \t;,|"\n\xa0'
 
 
+class OneColumn(InputError):
+    pass
+
+
 @dataclass(frozen=True)
-class _Dialect:
+class Dialect:
     delimiter: str
     quoted: bool
 
@@ -51,32 +56,52 @@ class Cells:
     first_line: int
     columns: list[pa.ChunkedArray]
     delimiter: str
+    width: int  # the cells on a line, with the empty columns that were passed over
+    positions: list[int]  # of `columns` on a line
     _text: bytes
-    _dialect: _Dialect
+    _dialect: Dialect
+
+    def line(self, row: int) -> int:
+        """The number of the line that holds a row of `columns`; -1 is the first row."""
+        rows = (line for line, cells in self._dialect.rows(self._text, self.first_line) if not is_comment(cells))
+        return next(islice(rows, row, None), self.first_line + row + 1) if row >= 0 else self.first_line
 
     def place(self, row: int) -> str:
-        """Where a row of `columns` is in the file; -1 is the first row."""
-        rows = (line for line, cells in self._dialect.rows(self._text, self.first_line) if not _is_comment(cells))
-        return f"{self.name}, line {next(islice(rows, row, None), '?') if row >= 0 else self.first_line}"
+        return f"{self.name}, line {self.line(row)}"
+
+    def rows(self, rows: Sequence[int]) -> list[list[str]]:
+        """Some rows, as a list of cells for each column."""
+        table = pa.table(self.columns, names=[""] * len(self.columns)).take(pa.array(rows, pa.int64()))
+        return [[cell.strip() for cell in column.to_pylist()] for column in table.columns]
 
 
-def read_cells(path: Path, *, multiline: bool = False, progress: Progress = SILENT) -> Cells:
+def split_line(line: bytes) -> list[str]:
+    """A line above a table, whichever separator it was saved with, and without the empty cells that pad it."""
+    delimiter = next((each for each in "\t;," if each.encode() in line), "\t")
+    cells = next(Dialect(delimiter, True).rows(line), (0, []))[1]
+    return cells[: max((place + 1 for place, cell in enumerate(cells) if cell), default=0)]
+
+
+def ragged_line(name: str, line: int, cells: list[str], width: int) -> InputError:
+    return InputError(
+        f'{name}, line {line} ("{cells[0][:40]}"), has {counted(len(cells), "cell")} where the others have {width}. '
+        "Every line needs one cell for each column."
+    )
+
+
+def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: Progress = SILENT) -> Cells:
     """Read a table, passing over titles, comments and empty rows and columns.
 
     With `multiline`, a quoted cell may span lines.
     """
-    return split_cells(read_utf8(path, progress.part(0, 0.5)), path, multiline=multiline, progress=progress)
-
-
-def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: Progress = SILENT) -> Cells:
-    delimiter, width = _find_layout(path, _head(text))
+    delimiter, width = _find_layout(path, head := _head(text))
     if delimiter == " ":
         text = re.sub(rb"(?m)^ +| +$| +(?= )", b"", text)
-    if b' "' in _head(text) and delimiter != " ":
+    if b' "' in head and delimiter != " ":
         text = re.sub(re.escape(delimiter.encode()) + b' +"', delimiter.encode() + b'"', text)
     # A stray quote would swallow the lines up to the next one.
     spans_lines = multiline and text.count(b'"') % 2 == 0
-    dialect = _Dialect(delimiter, quoted=delimiter != "\t" or spans_lines or not _has_unpaired_quote(text))
+    dialect = Dialect(delimiter, quoted=delimiter != "\t" or spans_lines or not _has_unpaired_quote(text))
     rows = ((line, cells) for line, cells in dialect.rows(text) if not _is_title(cells, width))
     first_line, first_row = next(rows, (0, []))
     if not first_row or next(dialect.rows(text, first_line), None) is None:
@@ -86,13 +111,20 @@ def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: P
     progress.report(0.9)
     if not dialect.quoted:
         first_row = [cell.strip('"') for cell in first_row]
-    first_row, columns = _align(f"{path.name}, line {first_line}", first_row, columns)
-    return Cells(path.name, first_row, first_line, _without_empty_rows(columns), delimiter, text, dialect)
+    first_row, positions = _align(f"{path.name}, line {first_line}", first_row, columns)
+    columns = _without_empty_rows([columns[position] for position in positions])
+    if not len(columns[0]):
+        raise InputError(f"{path.name} has no rows of data below its header.")
+    return Cells(path.name, first_row, first_line, columns, delimiter, width, positions, text, dialect)
 
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text without the spaces around it, or the apostrophe that keeps a spreadsheet from running it."""
-    return pc.replace_substring_regex(pc.utf8_trim_whitespace(column), r"^'([=+@-])", r"\1")
+    return pc.replace_substring_regex(pc.utf8_trim_whitespace(column), r"^'('*[=+@-])", r"\1")
+
+
+def unguarded(cell: str) -> str:
+    return re.sub(r"^'(?='*[=+@-])", "", cell)
 
 
 def is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
@@ -101,8 +133,9 @@ def is_blank(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def _head(text: bytes) -> bytes:
     """The first lines: many if they are short, and a dozen if they are long."""
-    end = max(text.find(b"\n", 100_000), sum(map(len, islice(BytesIO(text), 12))))
-    return text if len(text) <= 100_000 else text[:end]
+    start = len(text[: 2**20]) - len(text[: 2**20].lstrip(b"\n"))
+    dozen = sum(map(len, islice(BytesIO(text), start, start + 12)))
+    return text[start : max(text.find(b"\n", start + _HEAD_BYTES) + 1 or len(text), start + dozen)]
 
 
 def _find_layout(path: Path, head: bytes) -> tuple[str, int]:
@@ -111,25 +144,38 @@ def _find_layout(path: Path, head: bytes) -> tuple[str, int]:
         raise InputError(f"{path.name} is empty.")
     layouts = []
     for delimiter in _DELIMITERS:
-        lines = head if delimiter != " " else re.sub(rb"(?m) +$", b"", head)
-        rows = (cells for line in islice(BytesIO(lines), 500) for _, cells in _Dialect(delimiter, True).rows(line))
-        widths = [len(cells) for cells in rows if len(cells) > 1 and not _is_comment(cells)]
+        lines = head if delimiter != " " else re.sub(rb"(?m) +$", b"", head) if b" " in head else b""
+        split = (line for line in islice(BytesIO(lines), 500) if delimiter.encode() in line)
+        widths = [width for line in split if (width := _width(line, delimiter)) > 1]
         if widths:
             width, count = max(Counter(widths).items(), key=lambda item: (item[1], item[0]))
             # Spaces and commas also occur within cells, so they must explain clearly more rows.
             weight = {" ": 0.4, ",": 0.7, "|": 0.6}.get(delimiter, 1)
             layouts.append((weight * (count + len(widths)), delimiter, width))
     if not layouts:
-        raise InputError(f"{path.name} has only one column. Columns are separated by tabs, commas or semicolons.")
+        raise OneColumn(
+            f"{path.name} has only one column. Columns are separated by tabs, commas or semicolons. If it lists the "
+            "samples' classes, give it as the sample sheet of its matrix."
+        )
     return max(layouts, key=lambda layout: layout[0])[1:]
+
+
+def _width(line: bytes, delimiter: str) -> int:
+    """The number of cells, or 0 for a line that is empty or a comment."""
+    if line[:1].isalnum() and delimiter != " " and b'"' not in line:
+        return line.count(delimiter.encode()) + 1
+    cells = next(Dialect(delimiter, True).rows(line), (0, None))[1]
+    return 0 if cells is None or is_comment(cells) else len(cells)
 
 
 def _has_unpaired_quote(text: bytes) -> bool:
     return b'"' in text and any(line.count(b'"') % 2 for line in BytesIO(text))
 
 
-def _is_comment(cells: list[str]) -> bool:
-    return (cells[0].startswith("# ") and not any(cells[2:])) or cells == ["!platform_table_end"]
+def is_comment(cells: list[str]) -> bool:
+    if cells[0].startswith("!"):
+        return cells[0].endswith("_table_end")
+    return cells[0].startswith("# ") and not any(cells[2:])
 
 
 def _is_title(cells: list[str], width: int) -> bool:
@@ -142,13 +188,13 @@ def _is_title(cells: list[str], width: int) -> bool:
 
 
 def _parse(
-    path: Path, text: bytes, first_line: int, dialect: _Dialect, width: int, multiline: bool
+    path: Path, text: bytes, first_line: int, dialect: Dialect, width: int, multiline: bool
 ) -> list[pa.ChunkedArray]:
     names = [str(number) for number in range(width)]
 
     def on_other_width(row: pyarrow.csv.InvalidRow) -> str:
         cells = next(dialect.rows(row.text.encode()), (0, None))[1]
-        return "skip" if cells is None or _is_comment(cells) else "error"
+        return "skip" if cells is None or is_comment(cells) else "error"
 
     try:
         table = pyarrow.csv.read_csv(
@@ -164,17 +210,14 @@ def _parse(
         )
     except pa.ArrowInvalid as error:
         for line, cells in dialect.rows(text, first_line):
-            if len(cells) != width and not _is_comment(cells):
-                raise InputError(
-                    f'{path.name}, line {line} ("{cells[0][:40]}"), has {counted(len(cells), "cell")} where the '
-                    f"others have {width}. Every line needs one cell for each column."
-                ) from error
+            if len(cells) != width and not is_comment(cells):
+                raise ragged_line(path.name, line, cells, width) from error
         raise InputError(f"{path.name} has a quotation mark that is never closed.") from error
     return table.columns if dialect.quoted else [pc.utf8_trim(column, '"') for column in table.columns]
 
 
-def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tuple[list[str], list[pa.ChunkedArray]]:
-    """One header cell for each column, without the columns that have neither a name nor any content."""
+def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tuple[list[str], list[int]]:
+    """The names and positions of the columns that have a name or any content."""
     while len(header) > len(columns) and not header[-1]:
         header = header[:-1]
     while len(header) < len(columns) and pc.all(is_blank(columns[-1])).as_py():
@@ -184,11 +227,16 @@ def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tup
     if len(header) != len(columns):
         raise InputError(f"{place}, has {counted(len(header), 'cell')} where the lines below have {len(columns)}.")
     used = [i for i, name in enumerate(header) if name or not pc.all(is_blank(columns[i])).as_py()]
-    return [re.sub(r"^'(?=[=+@-])", "", header[i]) for i in used], [columns[i] for i in used]
+    return [unguarded(header[i]) for i in used], used
+
+
+def may_be_empty(first_column: pa.ChunkedArray) -> Bools:
+    """The rows that are passed over if nothing else is in them."""
+    return pc.match_substring_regex(first_column, r"^[\s\xa0]*$|^# |^!.*_table_end").to_numpy(zero_copy_only=False)
 
 
 def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:
-    empty = np.flatnonzero(pc.or_(is_blank(columns[0]), pc.starts_with(columns[0], "# ")).to_numpy())
+    empty = np.flatnonzero(may_be_empty(columns[0]))
     for column in columns[1:]:
         if not len(empty):
             return columns

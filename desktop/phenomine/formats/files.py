@@ -1,19 +1,41 @@
 """Reading and replacing whole files, with errors that name them."""
 
+import io
+import lzma
 import os
+import re
 import uuid
+import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO, Any
 
 import charset_normalizer
 import pyarrow as pa
 
+from phenomine.formats import limits
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
-MOST_TEXT_BYTES = 4 * 2**30
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: valid UTF-8 is never anything else
+_PIECE_BYTES = 2**20
+_COMPRESSED = r"\.(gz|bz2|zst|xz|zip)$"
+_CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+# What the libraries raise for an archive that is damaged, encrypted or of an unknown kind.
+ARCHIVE_ERRORS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError)
+
+
+def suffix_of(path: Path) -> str:
+    """In lower case, and looking past that of compression."""
+    return Path(re.sub(_COMPRESSED, "", path.name.lower())).suffix
+
+
+def stem_of(path: Path) -> str:
+    """The name without what only says what kind of file it is."""
+    kinds = r"([._](htseq|counts?))*(\.[a-z]\w{0,3}|\.parquet)?$"
+    return re.sub(rf"(?i)(?<=.){kinds}", "", re.sub(f"(?i){_COMPRESSED}", "", path.name), count=1)
 
 
 @contextmanager
@@ -26,19 +48,40 @@ def reported(action: str, path: Path) -> Iterator[None]:
         raise InputError(f"Cannot {action} {path}: {reason}.") from error
 
 
-def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
-    """A text file, decompressed if its name says so, as UTF-8 with "\\n" ending its lines."""
+def signature(path: Path) -> bytes:
+    """The bytes that a file begins with."""
     if path.is_dir():
         raise InputError(f"{path} is a folder, not a file.")
-    pieces, size = [], 0
-    with reported("read", path), pa.input_stream(path) as stream:
-        while (size <= MOST_TEXT_BYTES >= path.stat().st_size) and (piece := stream.read(2**23)):
-            progress.report(0)
-            pieces.append(piece)
-            size += len(piece)
-    if max(size, path.stat().st_size) > MOST_TEXT_BYTES:
-        raise InputError(f"{path.name} holds more than {MOST_TEXT_BYTES // 2**30} GB of text, which is the limit.")
-    text = b"".join(pieces)
+    with reported("read", path), path.open("rb") as file:
+        return file.read(8)
+
+
+def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
+    """A text file, decompressed if need be, as UTF-8 with "\\n" ending its lines."""
+    return as_utf8(b"".join(read_pieces(path, progress)), path)
+
+
+def read_pieces(path: Path, progress: Progress = SILENT) -> Iterator[bytes]:
+    """A file, decompressed if need be, in pieces that end where a line does."""
+    start, size = signature(path), 0
+    with reported("read", path):
+        limits.check_text(path.name, stored := path.stat().st_size, stored)
+        try:
+            with path.open("rb") as file, _unpacked(file, start, path) as stream:
+                while piece := stream.read(_PIECE_BYTES):
+                    rest = stream.readline(limits.MOST_LINE_BYTES)
+                    limits.check_text(path.name, size := size + len(piece) + len(rest), stored)
+                    if len(rest) == limits.MOST_LINE_BYTES and b"\r" not in rest:
+                        raise InputError(f"{path.name} has a line of more than {len(rest) >> 20} MB, which is the limit.")
+                    progress.report(min(1, file.tell() / max(1, stored)))
+                    yield piece + rest
+        except (OSError, *ARCHIVE_ERRORS) as error:
+            if getattr(error, "errno", None):
+                raise
+            raise InputError(f"{path.name} cannot be unpacked: it is damaged, cut short or locked.") from error
+
+
+def as_utf8(text: bytes, path: Path) -> bytes:
     if not text.isascii():  # ASCII is UTF-8 already, and decoding a large matrix would freeze the window
         readings = charset_normalizer.from_bytes(text, cp_isolation=_ENCODINGS, threshold=1)
         decoded = min(readings, key=lambda reading: _ENCODINGS.index(reading.encoding), default=None)
@@ -46,6 +89,21 @@ def read_utf8(path: Path, progress: Progress = SILENT) -> bytes:
     if b"\0" in text[:4096]:
         raise InputError(f"{path.name} is not a text file. Save it as CSV or as tab-separated text.")
     return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in text else text
+
+
+def _unpacked(file: IO[bytes], start: bytes, path: Path) -> Any:
+    """Judged by content, since browsers unpack downloads without renaming them."""
+    if codec := next((name for magic, name in _CODECS.items() if start.startswith(magic)), None):
+        return io.BufferedReader(pa.CompressedInputStream(file, codec))
+    if start.startswith(b"\xfd7zXZ"):
+        return lzma.open(file)
+    if path.suffix.lower() == ".zip":
+        archive = zipfile.ZipFile(file)
+        members = [name for name in archive.namelist() if not re.search(r"/$|(^|/)(\.|__MACOSX)", name)]
+        if len(members) != 1:
+            raise InputError(f"{path.name} holds {len(members)} files. Unpack it, and open those that you need.")
+        return archive.open(members[0])
+    return file
 
 
 @contextmanager

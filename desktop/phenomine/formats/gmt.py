@@ -1,9 +1,19 @@
 """GMT files of gene sets."""
 
+import re
 from pathlib import Path
 
 from phenomine.formats.files import read_utf8
 from phenomine_algorithms.errors import InputError
+
+
+def is_gmt(lines: list[bytes]) -> bool:
+    """Whether a file's first lines have a link or "na" in their second cell, and then words where values would be."""
+    rows = [line.rstrip().split(b"\t", 6)[:6] for line in lines if line.strip()]
+    return bool(rows) and all(
+        len(row) > 2 and re.match(rb"(?i)https?:|na$", row[1]) and all(cell[:1].isalpha() for cell in row[2:])
+        for row in rows
+    )
 
 
 def read_gmt(path: Path) -> dict[str, list[str]]:

@@ -1,9 +1,11 @@
-"""A matrix of values in delimited text."""
+"""A matrix of values in delimited text, which is also the body of most formats."""
 
 import re
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from io import BytesIO
+from itertools import islice
 
 import numpy as np
 import pandas as pd
@@ -12,125 +14,213 @@ import pyarrow.compute as pc
 
 from phenomine.data.axis import make_unique
 from phenomine.data.wording import listed
-from phenomine.formats.delimited import Cells, is_blank, read_cells, trimmed
-from phenomine.formats.numbers import Decimal, is_missing, looks_numeric, parse_numbers
+from phenomine.formats.column_roles import ID_HEADING, Roles, corrected, guess_roles, is_text, name_shape
+from phenomine.formats.delimited import Cells, Dialect, is_blank, split_cells, trimmed, unguarded
+from phenomine.formats.limits import check_values
+from phenomine.formats.matrix import Choices, Matrix, Side
+from phenomine.formats.numbers import is_missing, looks_numeric, parse_numbers
 from phenomine.formats.sheet import as_annotation
+from phenomine.formats.text_source import TextSource
 from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
-Header = Literal["auto", "present", "absent"]
-
-_ID_HEADING = re.compile(r"gene|probe|symbol|name|sample|patient|feature|transcript|time|orf|(\b|_)u?id(\b|_)", re.I)
-# Numbers that describe a gene, as featureCounts, Cluster 3.0 and annotation services write them.
-_DESCRIPTIVE = re.compile(r"chr(omosome)?|start|end|(gene.?)?length|gweight|gorder|entrez.*|gene.?id", re.I)
-_SUMMARY_ROW = r"^(__\w+|EWEIGHT|EORDER|(?i:(grand )?totals?|sum):?)$"
+# What HTSeq, old and new, STAR and people add to the genes.
+_SUMMARY_ROW = (
+    r"^(__\w+|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|"
+    r"N_(unmapped|multimapping|noFeature|ambiguous)|EWEIGHT|EORDER|(?i:(grand )?totals?|sum):?)$"
+)
+_HEAD_LINES = 60
 
 
 @dataclass(frozen=True)
-class TextMatrix:
-    values: Floats  # the file's columns x its rows
-    column_ids: pd.Index
-    row_ids: pd.Index | None  # None if the rows have no names
-    corner: str  # the heading of the row ids
-    row_annotations: dict[str, pd.Series]
-    notes: tuple[str, ...]
+class Layout:
+    """What a format says of its table. The rest is worked out from the cells."""
+
+    roles: Roles | None = None
+    annotation_rows: int | None = None
+    has_header: bool | None = None
+    summary_rows: bool = True
 
 
-def read_text_matrix(
-    path: Path, decimal: Decimal = "auto", header: Header = "auto", progress: Progress = SILENT
-) -> TextMatrix:
-    cells = read_cells(path, progress=progress.part(0, 0.7))
-    names, columns, notes = cells.first_row, cells.columns, []
-    # Spread over the file, so that a run of odd rows cannot decide what a column is.
-    probe = np.unique(np.linspace(0, len(columns[0]) - 1, 24).astype(int))
-    examples = [[cell.strip() for cell in column.take(probe).to_pylist()] for column in columns]
-    headless = not _has_header(cells, examples) if header == "auto" else header == "absent"
-    if headless:
-        columns = [pa.chunked_array([[cell], *column.chunks]) for cell, column in zip(names, columns, strict=True)]
+class TextTable:
+    """A source's table. `cells` has all of a small one, and the first rows of a large one."""
+
+    def __init__(self, source: TextSource, ignored: range = range(0), least_rows: int = 0) -> None:
+        """The lines `ignored`, counted from 0, are not part of it."""
+        self.source, self._ignored, self.is_whole = source, ignored, not source.in_pieces
+        if source.in_pieces:
+            lines = islice(source.lines(), ignored.stop + least_rows + _HEAD_LINES)
+            with suppress(InputError):  # perhaps the table begins further down
+                self.cells = self._split(b"".join(lines))
+                if self.cells.delimiter != " " and len(self.cells.columns[0]) > least_rows + 8:
+                    return
+        self.read_whole()
+
+    def read_whole(self) -> None:
+        self.cells, self.is_whole = self._split(self.source.whole), True
+
+    def examples(self, first_row: int = 0) -> list[list[str]]:
+        """Cells of each column, spread over the file so that a run of odd rows cannot decide what a column is."""
+        cells, count = self.cells, len(self.cells.columns[0])
+        probe = np.linspace(min(first_row, count - 1), count - 1, 24 if self.is_whole else 6).astype(int)
+        examples = cells.rows(np.unique(probe).tolist())
+        for line in () if self.is_whole else BytesIO(self.source.spread_lines()):
+            for _, row in Dialect(cells.delimiter, True).rows(line):
+                for column, position in zip(examples, cells.positions if len(row) == cells.width else (), strict=False):
+                    column.append(row[position])
+        return examples
+
+    def _split(self, text: bytes) -> Cells:
+        if ignored := self._ignored:  # emptied, so that the other lines keep their numbers
+            lengths = [len(line) for line in islice(BytesIO(text), ignored.stop)]
+            text = text[: sum(lengths[: ignored.start])] + b"\n" * len(ignored) + text[sum(lengths) :]
+        return split_cells(text, self.source.path)
+
+
+def read_text_matrix(table: TextTable, choices: Choices, layout: Layout, progress: Progress = SILENT) -> Matrix:
+    cells, examples, notes = table.cells, table.examples(), []
+    if choices.header != "auto":
+        has_header = choices.header == "present"
+    else:
+        has_header = _has_header(cells, examples) if layout.has_header is None else layout.has_header
+    names = cells.first_row
+    if not has_header:
         names = ["", *(f"column {number}" for number in range(2, len(names) + 1))]
-        notes.append("The file has no header, so its columns were numbered.")
-
-    id_column, text, numeric = _roles(names, examples)
-    if not numeric:
+    roles = corrected(layout.roles or guess_roles(names, examples), names, examples, choices)
+    above = layout.annotation_rows if choices.annotation_rows is None else choices.annotation_rows
+    above = (_worded_rows(cells, roles, choices.missing) if above is None else above) if has_header else 0
+    if above >= len(cells.columns[0]):
+        if table.is_whole:
+            raise InputError(f"{cells.name} has no rows of values below its header and its rows of annotations.")
+        table.read_whole()
+        return read_text_matrix(table, choices, layout, progress)
+    if above and layout.roles is None:
+        roles = corrected(guess_roles(names, examples := table.examples(above)), names, examples, choices)
+    if not roles.values:
         raise InputError(f"{cells.name} has no columns of numbers. If it is a sample sheet, open it with its matrix.")
-    if text:
-        notes.append(f"Kept as descriptions, not as values: {listed(names[i] for i in text)}.")
 
-    rows = np.arange(len(columns[0]))
-    ids = None if id_column is None else trimmed(columns[id_column])
-    if ids is not None and (summary := pc.match_substring_regex(ids, _SUMMARY_ROW).to_numpy()).any():
-        notes.append(f"Left out as summary rows: {listed(ids.filter(summary).to_pylist())}.")
-        rows = rows[~summary]
-        columns, ids = [column.take(rows) for column in columns], ids.take(rows)
+    first_row = above if has_header else -1
+    if table.is_whole:
+        body: tuple[Floats, dict[int, pa.ChunkedArray]] | None = _read_cells(
+            cells, names, first_row, roles, choices, progress
+        )
+    else:
+        from phenomine.formats.large_table import read_large_table
 
-    def place(column: int, row: int) -> str:
-        item = "" if ids is None else f' ("{ids[row]}")'
-        return f'{cells.place(rows[row] - headless)}{item}, column "{names[numeric[column]]}"'
+        body = read_large_table(
+            table.source, cells, first_row, roles.values, roles.ids, choices.decimal, choices.missing, progress
+        )
+    if body is None:
+        table.read_whole()
+        return read_text_matrix(table, choices, layout, progress)
+    values, texts = body
+    blank_out(values, choices.missing)
 
-    if not len(rows):
+    ids = None if roles.ids is None else trimmed(texts[roles.ids])
+    if ids is not None and layout.summary_rows:
+        dropped = pc.match_substring_regex(ids, _SUMMARY_ROW).to_numpy()
+        if dropped.any():
+            notes.append(f"Left out as summary rows: {listed(ids.filter(dropped).to_pylist())}.")
+        nameless = np.flatnonzero(is_blank(ids).to_numpy())
+        rows = np.setdiff1d(np.flatnonzero(~dropped), nameless[np.isnan(values[:, nameless]).all(axis=0)], True)
+        if len(rows) < len(ids):
+            values, ids = values.take(rows, axis=1), ids.take(rows)
+            texts = {column: text.take(rows) for column, text in texts.items()}
+    if not values.size:
         raise InputError(f"{cells.name} has no rows of data below its header.")
-    values = parse_numbers([columns[i] for i in numeric], decimal, cells.delimiter, place, progress.part(0.7, 1))
-    if np.isnan(np.fmax.reduce(values, axis=None)):
-        raise InputError(f"{cells.name} has no values: every cell is empty.")
-    if ids is not None and (nameless := np.flatnonzero(is_blank(ids).to_numpy())).size:
-        rows = np.delete(np.arange(len(ids)), nameless[np.isnan(values[:, nameless]).all(axis=0)])
-        values, ids, columns = values.take(rows, axis=1), ids.take(rows), [column.take(rows) for column in columns]
-    headings = make_unique(pd.Index([names[i] or f"column {i + 1}" for i in text], dtype="str"))
-    return TextMatrix(
+
+    def headings(columns: list[int]) -> pd.Index:
+        return pd.Index([names[i] or f"column {i + 1}" for i in columns], dtype="str")
+
+    annotations = zip(make_unique(headings(roles.annotations)), roles.annotations, strict=True)
+    return Matrix(
         values,
-        pd.Index([names[i] or f"column {i + 1}" for i in numeric], dtype="str"),
-        None if ids is None else pd.Index(pd.array(ids, dtype="str")),
-        "" if id_column is None else names[id_column],
-        {heading: as_annotation(columns[i]) for heading, i in zip(headings, text, strict=True)},
-        tuple(notes),
+        Side(headings(roles.values), _annotation_rows(cells, above, roles), named=has_header),
+        Side(
+            numbered(values.shape[1]) if ids is None else pd.Index(pd.array(ids, dtype="str")),
+            {heading: as_annotation(texts[column]) for heading, column in annotations},
+            named=ids is not None,
+        ),
+        "" if roles.ids is None else names[roles.ids],
+        notes=tuple(notes),
     )
 
 
-def _is_text(cells: list[str]) -> bool:
-    if all(map(looks_numeric, cells[: len(cells) // 4 + 1])):  # the usual case, decided early
-        return False
-    filled = [cell for cell in cells if not is_missing(cell)]
-    words = sum(not looks_numeric(cell) for cell in filled)
-    return words > 0.75 * len(filled)
+def numbered(count: int) -> pd.Index:
+    return pd.Index(pd.array(pa.array(np.arange(1, count + 1)).cast(pa.string()), dtype="str"))
 
 
-def _roles(names: list[str], examples: list[list[str]]) -> tuple[int | None, list[int], list[int]]:
-    """The column of ids if there is one, the columns that describe the rows, and the columns of values."""
-    worded = [i for i, cells in enumerate(examples) if _is_text(cells)]
-    ids: int | None = 0
-    if 0 not in worded and not _ID_HEADING.search(names[0]):
-        named = [i for i, name in enumerate(names) if names[0] and _ID_HEADING.search(name)]
-        named = [i for i in named if not all(looks_numeric(cell) or is_missing(cell) for cell in examples[i])]
-        fractions = any(re.search(r"[.,]\d", cell) for cell in examples[0])
-        like_next = names[0] and [_shape(names[0])] == [_shape(name) for name in names[1:2]]
-        if fractions or like_next or named[-1:] == [len(names) - 1]:  # the first column holds values too
-            ids = next(iter(named), None)
-    others = [i for i in range(len(names)) if i != ids]
-    described = [i for i in others if _DESCRIPTIVE.fullmatch(names[i])]
-    numeric = sorted(set(others).difference(worded, described))
-    # Descriptions stand before or after the values; text between them is a spoilt column of values.
-    described += [i for i in worded if i != ids and not (numeric and numeric[0] < i < numeric[-1])]
-    return ids, sorted(set(described)), sorted(set(others).difference(described))
+def blank_out(values: Floats, missing: Collection[str]) -> None:
+    """Make missing the numbers that stand for it, such as -999, however they were spelled."""
+    for word in missing:
+        with suppress(ValueError):
+            number = float(word.replace(",", "."))
+            for row in values:
+                row[row == number] = np.nan
 
 
-def _shape(name: str) -> str:
-    return re.sub(r"\d+", "0", name)
+def _read_cells(
+    cells: Cells, names: list[str], first_row: int, roles: Roles, choices: Choices, progress: Progress
+) -> tuple[Floats, dict[int, pa.ChunkedArray]]:
+    if first_row < 0:
+        columns = [pa.chunked_array([[top], *rest.chunks]) for top, rest in zip(cells.first_row, cells.columns, strict=True)]
+    else:
+        columns = [column[first_row:] for column in cells.columns] if first_row else cells.columns
+    check_values(cells.name, len(columns[0]), len(roles.values))
+
+    def place(column: int, row: int) -> str:
+        item = "" if roles.ids is None else f' ("{str(columns[roles.ids][row]).strip()}")'
+        return f'{cells.place(row + first_row)}{item}, column "{names[roles.values[column]]}"'
+
+    numbers = [columns[column] for column in roles.values]
+    values = parse_numbers(numbers, choices.decimal, cells.delimiter, place, progress, choices.missing)
+    return values, {column: columns[column] for column in (roles.ids, *roles.annotations) if column is not None}
+
+
+def _worded_rows(cells: Cells, roles: Roles, missing: Collection[str]) -> int:
+    """How many rows below the header have words where the others have numbers."""
+    if len(roles.values) < 2:
+        return 0
+    some, absent = roles.values[:: len(roles.values) // 40 + 1], {word.lower() for word in missing}
+    top = replace(cells, columns=[cells.columns[column] for column in some])
+    for row in range(len(cells.columns[0])):
+        words = [cell for (cell,) in top.rows([row]) if cell.lower() not in absent and not is_missing(cell)]
+        # Infinities and a spreadsheet's errors are spoilt values, which are refused where they stand.
+        words = [word for word in words if not re.fullmatch(r"(?i)[+-]?inf(inity)?|#.+[!?]", word)]
+        if len(words) < 2 or not is_text(words):
+            return row
+    return 0
+
+
+def _annotation_rows(cells: Cells, count: int, roles: Roles) -> dict[str, pd.Series]:
+    if not count:
+        return {}
+    rows = list(zip(*cells.rows(range(count)), strict=True))
+    labels = [column for column in (0, roles.ids, *roles.annotations) if column is not None and column not in roles.values]
+    names = [next((row[i] for i in labels if row[i]), f"row {number}") for number, row in enumerate(rows, start=1)]
+    return {
+        name: as_annotation(pa.chunked_array([[row[column] for column in roles.values]]))
+        for name, row in zip(make_unique(pd.Index(map(unguarded, names), dtype="str")), rows, strict=True)
+    }
 
 
 def _has_header(cells: Cells, examples: list[list[str]]) -> bool:
     corner, *others = cells.first_row
-    above_numbers = [name for name, below in zip(others, examples[1:], strict=True) if not _is_text(below)]
+    above_numbers = [name for name, below in zip(others, examples[1:], strict=True) if not is_text(below)]
     filled = [name for name in above_numbers if not is_missing(name)]
     if not corner or not filled or 2 * sum(map(looks_numeric, filled)) < len(filled):
         return True
-    if _ID_HEADING.search(corner) and not re.search(r"\d", corner):
+    if ID_HEADING.search(corner) and not re.search(r"\d", corner) and not re.match(_SUMMARY_ROW, corner):
         return True
 
     def has_fractions(row: list[str]) -> bool:
         return any(re.search(r"\d[.,]\d", cell) for cell in row if looks_numeric(cell))
 
-    if all(map(looks_numeric, filled)) and (has_fractions(filled) or _shape(corner) in map(_shape, examples[0])):
+    # Counters write no header, and give themselves away by their summary rows or their single column.
+    by_counter = len(filled) == 1 or any(re.match(r"__|N_unmapped", cell) for cell in (corner, examples[0][-1]))
+    like_ids = name_shape(corner) in map(name_shape, examples[0])
+    if all(map(looks_numeric, filled)) and (has_fractions(filled) or like_ids or by_counter):
         return False
     if has_fractions([cell for below in examples[1:] for cell in below]) and not has_fractions(filled):
         return True

@@ -1,7 +1,7 @@
 """Turning cells of text into numbers, with a decimal point or a decimal comma."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -23,6 +23,10 @@ def looks_numeric(cell: str) -> bool:
     return _NUMBER_LIKE.fullmatch(cell.strip()) is not None
 
 
+def is_plain_number(cell: str) -> bool:
+    return re.match(_PLAIN, cell) is not None
+
+
 def is_missing(cell: str) -> bool:
     return cell.strip().lower() in MISSING
 
@@ -33,17 +37,24 @@ def parse_numbers(
     delimiter: str,
     place: Callable[[int, int], str],
     progress: Progress = SILENT,
+    missing: Sequence[str] = (),
 ) -> Floats:
-    """Columns x rows of numbers, NaN where missing. `place(column, row)` says where a cell is, for errors."""
+    """Columns x rows of numbers, NaN where missing. `place(column, row)` says where a cell is, for errors.
+
+    `missing` has further words that stand for a missing value.
+    """
     rows = len(columns[0])
     values = np.empty((len(columns), rows))
-    comma = _has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
+    comma = has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
     for band in progress.each(blocks(len(columns), rows, budget=1_000_000)):
         cells = _end_to_end(columns[band])
 
         def refuse(bad: int, reason: str, band: slice = band, cells: pa.ChunkedArray = cells) -> InputError:
             return InputError(f'{place(band.start + bad // rows, bad % rows)}: "{cells[bad]}" {reason}')
 
+        if missing:
+            words = pa.array([word.lower() for word in missing])
+            cells = pc.if_else(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), words), None, cells)
         numbers = None if comma else _cast(cells)
         if numbers is None:
             tidy = _tidy(cells, comma)
@@ -78,11 +89,16 @@ def _tidy(cells: pa.ChunkedArray, comma: bool) -> pa.ChunkedArray:
     return pc.replace_substring(cells, ",", ".") if comma else cells
 
 
+def _holds_mark(cells: pa.Array) -> bool:
+    content = cells.buffers()[2]
+    return content is not None and bool(((np.frombuffer(content, np.uint8) | 2) == ord(".")).any())  # "," or "."
+
+
 def _end_to_end(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for column in columns for chunk in column.chunks])
 
 
-def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: Callable[[int, int], str]) -> bool:
+def has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: Callable[[int, int], str]) -> bool:
     """Judged from the first cell in which a point or a comma cannot be marking thousands."""
     cells = _end_to_end(columns)
 
@@ -94,6 +110,8 @@ def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: C
         return rf"{not_three_digits}|(^\D*0|\d{{4}}|{other}\d+){mark}\d+\s*$|\d{other}\d{{3}}{other}\d"
 
     for among in (cells[:2000], cells):
+        if among is cells and not any(map(_holds_mark, cells.chunks)):  # spares counts four searches in vain
+            return False
         point, comma = first(decimal_mark("[.]", ","), among), first(decimal_mark(",", "[.]"), among)
         if max(point, comma) >= 0:
             return point < 0 or 0 <= comma < point

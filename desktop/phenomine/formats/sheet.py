@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from phenomine.data.axis import make_unique
 from phenomine.data.wording import listed
-from phenomine.formats.delimited import read_cells, trimmed
+from phenomine.formats.delimited import split_cells, trimmed
+from phenomine.formats.excel import is_workbook, read_worksheets
+from phenomine.formats.files import read_utf8
 from phenomine_algorithms.arrays import Ints
 from phenomine_algorithms.errors import InputError
 
@@ -19,9 +21,23 @@ from phenomine_algorithms.errors import InputError
 _MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "?")
 
 
-def read_sheet(path: Path) -> pd.DataFrame:
-    """A table of text, as typed."""
-    cells = read_cells(path, multiline=True)
+def read_sheet(path: Path, ids: pd.Index | None = None) -> pd.DataFrame:
+    """A table of text, as typed. Of a workbook's worksheets, the first of those that name the most of `ids`."""
+    if not is_workbook(path):
+        return _split(read_utf8(path), path)
+    frames, errors = [], []
+    for worksheet in read_worksheets(path):
+        try:
+            frames.append(_split(worksheet.text, path))
+        except InputError as error:  # such as a page of notes
+            errors.append(error)
+    if not frames:
+        raise errors[0]
+    return frames[0] if ids is None else max(frames, key=lambda frame: frame.isin(ids.tolist()).sum().max())
+
+
+def _split(text: bytes, path: Path) -> pd.DataFrame:
+    cells = split_cells(text, path, multiline=True)
     names = [name or f"column {number}" for number, name in enumerate(cells.first_row, start=1)]
     headings = make_unique(pd.Index(names, dtype="str"))
     return pd.DataFrame({h: pd.array(trimmed(c), dtype="str") for h, c in zip(headings, cells.columns, strict=True)})

@@ -1,0 +1,36 @@
+"""Gene symbols that a spreadsheet took for dates, such as SEPT2 and MARCH1."""
+
+import re
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from phenomine.data.wording import counted, listed
+
+_GENES = {"feb": "FEB", "mar": "MARCH", "mär": "MARCH", "mrz": "MARCH", "apr": "APR", "sep": "SEPT"}
+_GENES |= {"oct": "OCT", "okt": "OCT", "nov": "NOV", "dec": "DEC", "dez": "DEC"}
+_MONTH = rf"(?i:{'|'.join(_GENES)})[a-z]{{0,6}}\.?"
+_WORDED = rf"\d\d?[-. /]+{_MONTH}([-. /]+\d{{2,4}})?|(?i:{'|'.join(_GENES)})[- ]\d\d"
+_NUMERIC = r"(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.](19|20)?\d\d)([ T]0?0:00(:00)?)?"
+_SERIAL = r"(3[6-9]|4[0-9])\d{3}"  # days since 1900, which is what remains once the cell is formatted as text
+
+
+def date_note(names: pd.Index | pd.Series, where: str) -> str | None:
+    """A sentence on the names that look like dates, if there are any. `where` is what the names are called."""
+    texts = pa.array(names, pa.string())
+    suspects = texts.filter(pc.match_substring_regex(texts, f"^({_WORDED}|{_NUMERIC}|{_SERIAL})$")).to_pylist()
+    # Where most names are numbers or dates, they were meant to be.
+    if not suspects or pc.sum(pc.match_substring_regex(texts, r"^[\d./ :-]+$")).as_py() > len(texts) / 2:
+        return None
+    return (
+        f"{counted(len(suspects), 'name')} among {where} may be genes that a spreadsheet turned into dates: "
+        f"{listed(map(_with_guess, dict.fromkeys(suspects)))}. They were kept as they are."
+    )
+
+
+def _with_guess(name: str) -> str:
+    month, day = re.search(r"[^\W\d]{3}", name), re.search(r"\d\d?", name)
+    if iso := re.match(r"\d{4}-(03|09)-(\d\d)", name):
+        return f"{name} ({'MARCH' if iso[1] == '03' else 'SEPT'}{int(iso[2])}?)"
+    return f"{name} ({_GENES[month[0].lower()]}{int(day[0])}?)" if month and day and month[0].lower() in _GENES else name
