@@ -8,7 +8,7 @@ import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import IO, Any
 
@@ -107,8 +107,8 @@ def _unpacked(file: IO[bytes], start: bytes, path: Path) -> Any:
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file to write, which takes the place of `path` only once it is whole and on disk."""
+def replacing(path: Path, guard: AbstractContextManager[object] | None = None) -> Iterator[Path]:
+    """A temporary file to write, which takes the place of `path`, within `guard`, once it is whole and on disk."""
     target = path.resolve()
     partial = target.with_name(f".{uuid.uuid4().hex}.partial{target.suffix}")
     with reported("write", path):
@@ -117,6 +117,7 @@ def replacing(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
-            partial.replace(target)
+            with guard or nullcontext():
+                partial.replace(target)
         finally:
             partial.unlink(missing_ok=True)

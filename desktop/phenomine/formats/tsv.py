@@ -1,5 +1,6 @@
 """Writing tables as tab- or comma-separated UTF-8, at full precision."""
 
+import codecs
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
@@ -24,12 +25,15 @@ def write_pieces(path: Path, *parts: Iterable[bytes]) -> None:
         file.writelines(chain(*parts))
 
 
-def write_table(frame: pd.DataFrame, path: Path, delimiter: str = "\t") -> None:
-    write_pieces(path, table_text(frame, delimiter))
+def write_table(frame: pd.DataFrame, path: Path) -> None:
+    if path.suffix.lower() == ".csv":
+        write_pieces(path, [codecs.BOM_UTF8], table_text(frame, ","))  # Excel takes a CSV without it for ANSI
+    else:
+        write_pieces(path, table_text(frame))
 
 
-def write_matrix(data: Dataset, path: Path, delimiter: str = "\t") -> None:
-    write_table(matrix_frame(data), path, delimiter)
+def write_matrix(data: Dataset, path: Path) -> None:
+    write_table(matrix_frame(data), path)
 
 
 def matrix_frame(data: Dataset) -> pd.DataFrame:
