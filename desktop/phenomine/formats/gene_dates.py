@@ -1,6 +1,7 @@
 """Gene symbols that a spreadsheet took for dates, such as SEPT2 and MARCH1."""
 
 import re
+from collections.abc import Mapping
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 from phenomine.data.wording import counted, listed
 
+_SYMBOLS = r"(?i)symbol|^(gene.?)?name$|^gene$|^identifier$|^description$"
 _GENES = {"feb": "FEB", "mar": "MARCH", "mär": "MARCH", "mrz": "MARCH", "apr": "APR", "sep": "SEPT"}
 _GENES |= {"oct": "OCT", "okt": "OCT", "nov": "NOV", "dec": "DEC", "dez": "DEC"}
 _MONTH = rf"(?i:{'|'.join(_GENES)})[a-z]{{0,6}}\.?"
@@ -16,15 +18,21 @@ _NUMERIC = r"(\d{4}-\d\d-\d\d|\d\d?[/.]\d\d?[/.](19|20)?\d\d)([ T]0?0:00(:00)?)?
 _SERIAL = r"(3[6-9]|4[0-9])\d{3}"  # days since 1900, which is what remains once the cell is formatted as text
 
 
-def date_note(names: pd.Index | pd.Series, where: str) -> str | None:
-    """A sentence on the names that look like dates, if there are any. `where` is what the names are called."""
+def date_notes(ids: pd.Index | None, annotations: Mapping[str, pd.Series]) -> list[str]:
+    """On the ids, and the columns of symbols, that look like dates."""
+    named = {f'"{name}"': cells for name, cells in annotations.items() if re.search(_SYMBOLS, name)}
+    named = named if ids is None else {"the ids": ids, **named}
+    return [note for where, names in named.items() if (note := _note(names, where))]
+
+
+def _note(names: pd.Index | pd.Series, where: str) -> str | None:
     texts = pa.array(names, pa.string())
     suspects = texts.filter(pc.match_substring_regex(texts, f"^({_WORDED}|{_NUMERIC}|{_SERIAL})$")).to_pylist()
     # Where most names are numbers or dates, they were meant to be.
     if not suspects or pc.sum(pc.match_substring_regex(texts, r"^[\d./ :-]+$")).as_py() > len(texts) / 2:
         return None
     return (
-        f"{counted(len(suspects), 'name')} among {where} may be genes that a spreadsheet turned into dates: "
+        f"{counted(len(suspects), 'name')} in {where} may be genes that a spreadsheet turned into dates: "
         f"{listed(map(_with_guess, dict.fromkeys(suspects)))}. They were kept as they are."
     )
 

@@ -46,7 +46,7 @@ class Matrix:
     columns: Side
     rows: Side
     corner: str = ""  # the heading of the row ids
-    format: str = "a table"
+    format: str = ""  # unless it is plain text
     notes: tuple[str, ...] = ()
     # What the format settles, where it does.
     samples_in: Literal["columns", "rows"] | None = None

@@ -6,12 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
+from phenomine.data.axis import natural_sort
 from phenomine.data.wording import listed
 from phenomine.formats import h5ad, parquet
 from phenomine.formats.cdt import is_eisen, read_eisen
 from phenomine.formats.cls import is_cls
 from phenomine.formats.excel import is_workbook, read_worksheet
-from phenomine.formats.files import signature, suffix_of
+from phenomine.formats.files import reported, signature, suffix_of
 from phenomine.formats.gct import is_gct, read_gct
 from phenomine.formats.geo_series import is_series_matrix, read_series_matrix
 from phenomine.formats.geo_soft import is_soft, read_soft
@@ -30,6 +31,12 @@ SUFFIXES = (
     *(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".h5ad"),
 )
 _TEXT_FORMATS = ((is_gct, read_gct), (is_soft, read_soft), (is_series_matrix, read_series_matrix), (is_orange, read_orange))
+
+
+def matrix_files_in(folder: Path) -> list[Path]:
+    with reported("read", folder):
+        names = [path.name for path in folder.iterdir() if path.is_file() and suffix_of(path) in SUFFIXES]
+    return [folder / name for name in natural_sort(names) if not re.match(r"(?i)\.|~\$|readme|manifest", name)]
 
 
 def libraries_for(path: Path) -> list[str]:

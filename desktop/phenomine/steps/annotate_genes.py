@@ -2,21 +2,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-import pandas as pd
 from pydantic import Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit, Result
-from phenomine.data.wording import listed
-from phenomine.formats.sheet import annotations_at, join_by_id, read_sheet
-from phenomine.steps.overview import dataset_result
+from phenomine.formats.gene_dates import date_notes
+from phenomine.formats.sample_sheet import Sheet
+from phenomine.formats.sheet import read_sheet
+from phenomine.steps.annotating import Annotating, sheet_fit, sheet_result, with_sheet
+from phenomine.steps.attaching import UseLikely, attach
 from phenomine.steps.parameters import Shown
-from phenomine.steps.step import Context, Transform, blaming
-from phenomine_algorithms.errors import InputError
+from phenomine.steps.step import Context, blaming
 from phenomine_algorithms.progress import SILENT, Progress
 
 
-class AnnotateGenes(Transform):
+class AnnotateGenes(Annotating):
     """Adds what a table says about each gene or probe, such as its symbol.
 
     The table may be a GEO platform table, a .chip file, or any sheet with a column of the matrix's ids. Gene sets and
@@ -25,30 +25,21 @@ class AnnotateGenes(Transform):
 
     use = "annotate-genes"
     title = "Annotate genes"
-    category = "Prepare"
     keywords = "attach platform gpl chip symbols probes annotation"
-    learns = False
-    changes_values = False
+    in_methods = "Genes were annotated from a table"
 
     path: Annotated[Path, Shown("file")] = Field(title="Gene table", description="The file of annotations.")
-
-    def caption(self) -> str:
-        return "Annotated"
+    use_likely_matches: UseLikely = False
 
     def fit(self, data: Dataset, context: Context) -> Fit:
         with blaming("path"):
-            sheet = read_sheet(self.path)
-            join = join_by_id(data.features.ids, sheet, self.path.name)
-            if not join.matched:
-                raise InputError(f"No column of {self.path.name} holds ids such as {listed(data.features.ids[:3])}.")
-        columns = pd.DataFrame(annotations_at(sheet.drop(columns=join.column), join.rows))
-        return {"features": data.features.keys, "columns": columns, "matched": join.matched}
+            sheet = Sheet(self.path.name, read_sheet(self.path, data.features.ids))
+            attachment = attach(data.features, sheet, self.use_likely_matches)
+            attachment.notes.extend(date_notes(None, dict(sheet.frame.items())))
+            return sheet_fit(data.features, attachment, sheet.name)
 
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
-        columns = fit["columns"].reindex(fit["features"].get_indexer(data.features.keys))
-        return replace(data, features=data.features.annotated(dict(columns.items())))
+        return replace(data, features=with_sheet(data.features, fit))
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
-        headline = f"Found {fit['matched']:,} of {after.features} in {self.path.name}."
-        result = dataset_result(after, headline, [f"Added {listed(fit['columns'].columns, 10)}."])
-        return replace(result, tables=dict(reversed(list(result.tables.items()))))
+        return sheet_result(fit, before.features, after, self.path.name)

@@ -2,11 +2,20 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from itertools import count, islice
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QSettings, QTimer, Signal
-from PySide6.QtWidgets import QFileDialog, QWidget
+from PySide6.QtCore import QMimeData, QObject, QSettings, QTimer, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
+from phenomine.data.dataset import Dataset
+from phenomine.data.wording import listed
+from phenomine.formats.matrix_file import matrix_files_in
+from phenomine.formats.tsv import write_pieces
+from phenomine.session.incoming import Incoming, sort_tables
+from phenomine.session.outputs import make_folder
+from phenomine.steps.annotate_samples import AnnotateSamples
+from phenomine_algorithms.progress import Progress
 from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
 from phenomine.formats.two_colour import SUFFIXES as SCAN_SUFFIXES
 from phenomine.session.graph import Node
@@ -46,6 +55,7 @@ class Documents(QObject):
     def __init__(self, workbench: Workbench, window: QWidget) -> None:
         super().__init__(window)
         self._workbench, self._window = workbench, window
+        self.current: Callable[[], str | None] = lambda: None  # the step that the user is looking at
         workbench.replaced.connect(self._absorb)
 
     def start(self, files: Sequence[Path]) -> None:
@@ -53,13 +63,18 @@ class Documents(QObject):
         self._offer(unsaved_work())
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        """Open what was dropped, or named on the command line. Of two tables, the smaller is the sample sheet."""
+        """Open what was dropped, or named on the command line."""
+        self._open(paths, ask_first=False)
+
+    def _open(self, paths: Sequence[Path], *, ask_first: bool) -> None:
         if sessions := [path for path in paths if path.suffix.lower() == SUFFIX]:
             self.after_saving(lambda: self._open_session(sessions[0]))
             return
         folders, tables = dict[Path, None](), []
         for path in paths:
-            if path.is_dir() or path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES, ".gal"):
+            if path.is_dir() and _holds_only_tables(path):
+                tables += matrix_files_in(path)
+            elif path.is_dir() or path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES) or _is_layout(path):
                 folders[path if path.is_dir() else path.parent] = None
             elif path.suffix.lower() == MODEL_SUFFIX:
                 self._read(ReadModel.create({"path": path}))
@@ -68,19 +83,39 @@ class Documents(QObject):
             else:
                 tables.append(path)
         for folder in folders:
-            has_scans = any(path.suffix.lower() in SCAN_SUFFIXES for path in folder.glob("*"))
-            self._read((ReadArrays if has_scans else ReadImages).create({"path": folder}))
-        for values in [_matrix_and_sheet(tables)] if len(tables) == 2 else [{"path": path} for path in tables]:
-            self._read(ReadMatrix.create(values))
+            if _holds_scans(folder):
+                # A lone table beside the arrays is their targets sheet.
+                self._read(ReadArrays.create({"path": folder, "targets": tables.pop() if len(tables) == 1 else None}))
+            else:
+                self._read(ReadImages.create({"path": folder}))
+        if tables:
+            self._open_tables(tables, ask_first=ask_first)
+
+    def open_dropped(self, content: QMimeData) -> None:
+        """Files, or the text of a table, which is first written to a file so that a step can name it."""
+        if paths := [Path(url.toLocalFile()) for url in content.urls() if url.isLocalFile()]:
+            self.open_paths(paths)
+        elif "\n" in (text := content.text()).strip():
+            names = (f"Pasted table {number}.txt" for number in count(1))
+            path = next(path for name in names if not (path := data_folder() / "pasted" / name).exists())
+
+            def write(_: object) -> None:
+                make_folder(path.parent)
+                write_pieces(path, [text.encode(errors="replace")])
+
+            task = Task("Pasting", lambda: write, lambda _: self._open_tables([path], ask_first=True), self._complain)
+            self._workbench.files.submit(task)
+        else:
+            self.told.emit("There is no table or file to paste. Copy the cells with their headings first.")
+
+    def paste(self) -> None:
+        self.open_dropped(QApplication.clipboard().mimeData() or QMimeData())
 
     def choose_matrix(self) -> None:
-        title = "Open a matrix (select its sample sheet too, if you like)"
+        title = "Open one or more matrices (select the sample sheet too, if you like)"
         paths = [Path(name) for name in QFileDialog.getOpenFileNames(self._window, title, self.folder, TABLE_FILES)[0]]
         self._remember_folder(paths)
-        if len(paths) == 1:  # the form asks for the sample sheet
-            self.form_wanted.emit(ReadMatrix, {"path": paths[0]})
-        else:
-            self.open_paths(paths)
+        self._open(paths, ask_first=True)
 
     def choose_images(self) -> None:
         self._open_chosen(QFileDialog.getExistingDirectory(self._window, "Open a folder of images", self.folder))
@@ -113,17 +148,44 @@ class Documents(QObject):
 
         self._choose_target(f"Export {kind.lower()}", name, suffix, f"{kind} (*{suffix})", start)
 
+    def export_as(self, title: str, name: str, writers: Mapping[tuple[str, str], Callable[[Path], object]]) -> None:
+        """Like `export`, with a writer for each kind and ending that the user may choose."""
+
+        def start(path: Path, kind: tuple[str, str]) -> None:
+            self._write("Exporting", path, lambda: lambda _: writers[kind](path))
+
+        self._choose_kind(title, name, {f"{kind} (*{suffix})": (kind, suffix) for kind, suffix in writers}, start)
+
     def _choose_target(self, title: str, name: str, suffix: str, kinds: str, use: Callable[[Path], object]) -> None:
         """Ask where to write a file."""
-        suggestion = Path(self.folder) / ("".join(c if c.isalnum() or c in " -_," else "-" for c in name) + suffix)
-        if not (chosen := QFileDialog.getSaveFileName(self._window, title, str(suggestion), kinds)[0]):
+        self._choose_kind(title, name, {kinds: ("", suffix)}, lambda path, _: use(path))
+
+    def _choose_kind(
+        self,
+        title: str,
+        name: str,
+        filters: Mapping[str, tuple[str, str]],
+        use: Callable[[Path, tuple[str, str]], object],
+    ) -> None:
+        """An ending that is typed decides the kind; otherwise the dialog's filter does, and gives the ending."""
+        kinds = list(filters.values())
+        stem = "".join(c if c.isalnum() or c in " -_," else "-" for c in name)
+        suggestion = Path(self.folder) / (stem + (kinds[0][1] if len(kinds) == 1 else ""))
+        chosen, picked = QFileDialog.getSaveFileName(self._window, title, str(suggestion), ";;".join(filters))
+        if not chosen:
             return
-        path = Path(chosen if chosen.lower().endswith(suffix) else chosen + suffix)
+        kinds.insert(0, filters.get(picked, kinds[0]))
+        kind = next((kind for kind in kinds if chosen.lower().endswith(kind[1])), kinds[0])
+        path = Path(chosen if chosen.lower().endswith(kind[1]) else chosen + kind[1])
         self._remember_folder([path])
-        if path != Path(chosen) and path.exists():  # the dialog asked about another name
-            ask(self._window, "Replace file", f"{path.name} already exists.", {"Replace": lambda: use(path)})
-        else:
-            use(path)
+        # The dialog asked only about the name that was typed.
+        written = [path, *(path.with_suffix(tree) for tree in (".gtr", ".atr") if kind[1] == ".cdt")]
+        if not Path(chosen).exists() or path != Path(chosen):
+            if taken := [each.name for each in written if each.exists()]:
+                text = f"{listed(taken)} already {'exists' if len(taken) == 1 else 'exist'}."
+                ask(self._window, "Replace file", text, {"Replace": lambda: use(path, kind)})
+                return
+        use(path, kind)
 
     @property
     def folder(self) -> str:
@@ -216,6 +278,29 @@ class Documents(QObject):
             self._remember_folder([Path(name)])
             self.open_paths([Path(name)])
 
+    def _open_tables(self, paths: Sequence[Path], *, ask_first: bool) -> None:
+        """Tables that describe the open data, and any if `ask_first`, go to a form. Others are read at once."""
+        bench = self._workbench
+
+        def prepare() -> Work:
+            graph, results = bench.session.graph, bench.session.store.results
+            source = graph.default_input(AnnotateSamples, self.current() or next(reversed(list(graph)), None))
+            stored = graph[source].result if source else None
+
+            def work(progress: Progress) -> Incoming:
+                data = results.get(stored).data if stored else None
+                return sort_tables(paths, data if isinstance(data, Dataset) else None, progress)
+
+            return work
+
+        def done(incoming: Incoming) -> None:
+            if ask_first or incoming.kind is not ReadMatrix:
+                self.form_wanted.emit(incoming.kind, incoming.values)
+            else:
+                self._read(incoming.kind.create(incoming.values))
+
+        bench.steps.submit(Task("Looking at the files", prepare, done, self._complain))
+
     def _read(self, step: Step) -> None:
         self._workbench.run(step.title, lambda: [self._workbench.session.request(step)])
 
@@ -247,6 +332,15 @@ class Documents(QObject):
         _settings().setValue("recent", "\n".join(map(str, paths)))
 
 
-def _matrix_and_sheet(paths: list[Path]) -> dict[str, Path]:
-    sheet, matrix = sorted(paths, key=lambda path: path.stat().st_size if path.exists() else 0)
-    return {"path": matrix, "samples": sheet}
+def _holds_scans(folder: Path) -> bool:
+    return any(path.suffix.lower() in SCAN_SUFFIXES for path in folder.glob("*"))
+
+
+def _is_layout(path: Path) -> bool:
+    return path.suffix.lower() == ".gal" and _holds_scans(path.parent)
+
+
+def _holds_only_tables(folder: Path) -> bool:
+    inside = (path for depth in ("*", "*/*", "*/*/*") for path in islice(folder.glob(depth), 2000))
+    has_others = any(path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES) for path in inside)
+    return not has_others and bool(matrix_files_in(folder))

@@ -1,27 +1,36 @@
 """A result's table: sortable, searchable, and part of the shared selection."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QKeyEvent, QKeySequence
-from PySide6.QtWidgets import QApplication, QTableView
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QTableView
 
 from phenomine.data.axis import as_numbers
-from phenomine.data.result import Table
+from phenomine.data.result import Table, is_summary
+from phenomine.data.wording import counted
 from phenomine.formats.tsv import table_text
 from phenomine.ui import theme
+from phenomine.ui.annotation_editing import AnnotationEditing
+from phenomine.ui.widgets import show_message, tip, without_mnemonic
 from phenomine.ui.workbench import Workbench
+from phenomine.ui.workers import Task
 from phenomine_algorithms.arrays import Bools, Ints
 
 Index = QModelIndex | QPersistentModelIndex
 _NO_PARENT = QModelIndex()
+_MOST_CELLS_AT_ONCE = 20_000  # more are turned into text on a worker
 # Plain numbers: `data` is called seven times for each cell, and Qt's enums are slow to look up.
 _DISPLAY, _ALIGNMENT = int(Qt.ItemDataRole.DisplayRole), int(Qt.ItemDataRole.TextAlignmentRole)
-_BACKGROUND = int(Qt.ItemDataRole.BackgroundRole)
+_BACKGROUND, _EDIT = int(Qt.ItemDataRole.BackgroundRole), int(Qt.ItemDataRole.EditRole)
+_TOOLTIP = int(Qt.ItemDataRole.ToolTipRole)
 _RIGHT = int(Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
+_FIXED = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable | Qt.ItemFlag.ItemNeverHasChildren
+_EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
 
 
 def cell_text(value: Any) -> str:
@@ -29,19 +38,21 @@ def cell_text(value: Any) -> str:
         return value
     if pd.isna(value):
         return ""
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
     return str(int(value)) if float(value).is_integer() and abs(value) < 1e12 else f"{value:.5g}"
 
 
 class TableModel(QAbstractTableModel):
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, editing: AnnotationEditing | None = None) -> None:
         super().__init__()
-        self.frame = table.frame
+        self.frame, self._keys, self.editing = table.frame, table.keys, editing
         self.marked = np.zeros(len(self.frame), dtype=bool)
         self.rows: Ints = np.arange(len(self.frame))  # the frame's rows, as shown
         self._sorted, self._visible = self.rows, np.ones(len(self.frame), dtype=bool)
         self._columns = [column.array for _, column in self.frame.items()]
         self._numeric = [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
-        self._is_summary = list(self.frame.columns) == ["name", "value"]
+        self._is_summary = is_summary(self.frame)
         self._mark = theme.faded(theme.SELECTED, 0.16)
 
     def rowCount(self, parent: Index = _NO_PARENT) -> int:
@@ -59,7 +70,24 @@ class TableModel(QAbstractTableModel):
             return cell_text(float(text)) if self._is_summary and re.fullmatch(r"-?\d+\.\d+", text) else text
         if role == _BACKGROUND and self.marked[self.rows[index.row()]]:
             return self._mark
+        if role in (_EDIT, _TOOLTIP):  # with every digit, as it is exported
+            value = self._columns[index.column()][self.rows[index.row()]]
+            text = "" if pd.isna(value) else str(value)
+            return text if role == _EDIT else tip(text)
         return _RIGHT if role == _ALIGNMENT and self._numeric[index.column()] else None
+
+    def flags(self, index: Index) -> Qt.ItemFlag:
+        return _EDITABLE if self.editing and self.editing.columns[index.column()] else _FIXED
+
+    def setData(self, index: Index, value: Any, role: int = _EDIT) -> bool:
+        if value != self.data(index, _EDIT):
+            self.fill(index.column(), self.rows[[index.row()]], str(value))
+        return True
+
+    def fill(self, column: int, rows: Ints, text: str) -> None:
+        """Ask for an edit. The table that holds it then takes this one's place."""
+        if self.editing and self._keys is not None:
+            self.editing.set(self.editing.columns[column], dict.fromkeys(self._keys[rows].tolist(), text))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
         self._sorted = np.arange(len(self.frame))
@@ -85,11 +113,14 @@ class TableModel(QAbstractTableModel):
 
 
 class TableView(QTableView):
-    def __init__(self, table: Table, workbench: Workbench) -> None:
+    def __init__(self, table: Table, workbench: Workbench, node: str | None = None) -> None:
+        """`node` is the step whose table it is."""
         super().__init__()
         self.table, self._workbench = table, workbench
         self._search, self._only_selected, self._selecting = "", False, False
-        self.source = TableModel(table)
+        self.source = TableModel(table, AnnotationEditing.of(workbench, node, table))
+        self.menu = QMenu(self)
+        self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.source.setParent(self)
         self.setModel(self.source)
         self.setFrameShape(self.Shape.NoFrame)
@@ -119,18 +150,56 @@ class TableView(QTableView):
     def shown_frame(self) -> pd.DataFrame:
         return self.table.frame.iloc[self.source.rows]
 
-    def copy(self) -> None:
+    def copy(self, *, everything: bool = False) -> None:
         """Copy the selected rows, or else all that are shown, with the header."""
         rows = self._picked_rows()
         rows = rows if len(rows) else self.source.rows[self.source.marked[self.source.rows]]
-        frame = self.table.frame.iloc[rows] if len(rows) else self.shown_frame()
-        QApplication.clipboard().setText(b"".join(table_text(frame)).decode())
+        frame = self.table.frame.iloc[rows] if len(rows) and not everything else self.shown_frame()
+        bench = self._workbench
+
+        def put(text: str) -> None:
+            QApplication.clipboard().setText(text)
+            bench.told.emit(f"Copied {counted(len(frame), 'row')}.")
+
+        if frame.size < _MOST_CELLS_AT_ONCE:
+            put(b"".join(table_text(frame)).decode())
+        else:
+            bench.files.submit(Task("Copying", lambda: lambda _: b"".join(table_text(frame)).decode(), put))
+
+    def contextMenuEvent(self, event: QContextMenuEvent) -> None:
+        self.menu.clear()
+        self.menu.addAction("Copy", self.copy)
+        if editing := self.source.editing:
+            at, rows = self.indexAt(event.pos()), self._picked_rows()
+            self.menu.addSeparator()
+            if at.isValid() and (name := editing.columns[at.column()]) and len(rows):
+                question, column = f"New value for {counted(len(rows), 'row')}", at.column()
+                self.menu.addAction(
+                    without_mnemonic(f"Set {name}…"),
+                    lambda: self._ask(name, question, lambda text: self.source.fill(column, rows, text)),
+                )
+            self.menu.addAction("Add a column…", lambda: self._ask("Add a column", "Its name", self._add_column))
+        self.menu.popup(event.globalPos())
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.matches(QKeySequence.StandardKey.Copy):
             self.copy()
         else:
             super().keyPressEvent(event)
+
+    def _ask(self, title: str, question: str, use: Callable[[str], object]) -> None:
+        dialog = QInputDialog(self)
+        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        dialog.setWindowTitle(title)
+        dialog.setLabelText(question)
+        dialog.textValueSelected.connect(lambda text: use(text.strip()))
+        dialog.open()
+
+    def _add_column(self, name: str) -> None:
+        if name in self.table.frame.columns:
+            show_message(self, f'There is a column "{name}" already.')
+        elif name and self.source.editing:
+            self.source.editing.set(name, {})
 
     def _refilter(self) -> None:
         self.source.show_only(self.source.containing(self._search) & (self.source.marked | (not self._only_selected)))
