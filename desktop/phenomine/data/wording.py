@@ -49,6 +49,8 @@ def cell_text(value: Any) -> str:
         return value
     if pd.isna(value):
         return ""
+    if pd.api.types.is_bool(value):
+        return str(value).lower()
     return str(int(value)) if float(value).is_integer() and abs(value) < 1e12 else f"{value:.5g}"
 
 
