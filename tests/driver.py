@@ -73,7 +73,7 @@ class User:
 
     def choose(self, box, text):
         QTest.keyClick(box, Qt.Key.Key_Home)
-        for _ in range(box.findText(text)):
+        while box.currentIndex() < box.findText(text):
             QTest.keyClick(box, Qt.Key.Key_Down)
         assert box.currentText() == text
         self.settle()

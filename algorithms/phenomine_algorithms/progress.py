@@ -18,7 +18,7 @@ class Progress:
 
     def __init__(self, listener: Callable[[float, str], None] | None = None) -> None:
         self._listener = listener
-        self._cancelled = threading.Event()
+        self._cancelled, self._paused = threading.Event(), threading.Event()
         self._start, self._width, self._text = 0.0, 1.0, ""
 
     @property
@@ -28,7 +28,17 @@ class Progress:
     def cancel(self) -> None:
         self._cancelled.set()
 
+    def pause(self, paused: bool) -> None:
+        """While it is paused, the work waits at its next report."""
+        self._paused.set() if paused else self._paused.clear()
+
+    @property
+    def paused(self) -> bool:
+        return self._paused.is_set()
+
     def check(self) -> None:
+        while self.paused and not self._cancelled.wait(0.05):
+            pass
         if self.cancelled:
             raise Cancelled
 
@@ -40,7 +50,7 @@ class Progress:
     def part(self, start: float, end: float, text: str = "") -> Progress:
         """A progress object whose 0..1 is this one's `start`..`end`."""
         part = Progress(self._listener)
-        part._cancelled = self._cancelled
+        part._cancelled, part._paused = self._cancelled, self._paused
         part._start, part._width = self._start + self._width * start, self._width * (end - start)
         part._text = ", ".join(filter(None, (self._text, text)))
         part.report(0)
@@ -49,7 +59,7 @@ class Progress:
     def unheard(self) -> Progress:
         """A progress object that is cancelled with this one, and tells nobody: for one of several threads."""
         quiet = Progress()
-        quiet._cancelled = self._cancelled
+        quiet._cancelled, quiet._paused = self._cancelled, self._paused
         return quiet
 
     def split(self, items: Sequence[T], noun: str = "") -> Iterator[tuple[T, Progress]]:

@@ -69,6 +69,7 @@ def _run_parser() -> argparse.ArgumentParser:
     parser.add_argument("--figures", action="store_true", help="also draw each figure")
     parser.add_argument("--format", choices=("png", "svg", "pdf"), default="png", help="of those figures")
     parser.add_argument("--dpi", type=int, default=300, help="their resolution (default: 300)")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="segment and measure images on this Dask cluster")
     parser.add_argument("--report", action="store_true", help="also write report.html, with figures and methods")
     return parser
 
@@ -91,12 +92,13 @@ def _run(options: argparse.Namespace) -> None:
     from phenomine.session.outputs import make_folder, write_outputs
     from phenomine.session.recipe import naming_step, read_recipe
     from phenomine.session.session import Session
+    from phenomine.session.terminal import progress_line
 
     recipe, session, paper = read_recipe(options.recipe), Session(), Paper(dpi=options.dpi)
     out = make_folder(options.out)
     for node in recipe.nodes:
         with naming_step(f'"{node.id}" ({node.step.use})'):
-            session.run([node])
+            session.run([node], progress_line(node.id), options.scheduler)
             result = session.result(node.id)
             write_outputs(result, out / node.id, data=node.id in recipe.saved)
             if options.figures:

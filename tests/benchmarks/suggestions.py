@@ -8,7 +8,7 @@ import numpy as np
 from benchmarks.timing import Row
 from phenomine.data.labels import Label
 from phenomine.data.placement import Placement
-from phenomine.session.learner import BATCH, Learner
+from phenomine.session.learner import BATCH, Learner, Search
 from phenomine_algorithms.suggest.assessment import balanced_accuracy
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.validate.folds import assign_folds
@@ -53,7 +53,7 @@ def replay(data, seed):
         clicked = shuffled[:BATCH].tolist()
         while len(clicked) < SIZES[-1]:
             placement = Placement({cell: Label("", "", 0, 0, truth[cell]) for cell in clicked})
-            clicked += learner.uncertain(placement, learner.train(placement)).tolist()
+            clicked += learner.uncertain(placement, learner.train(placement), Search()).tolist()
         assert not hidden[clicked].any()
         points = learner.space.apply(data.values)
         for way, order in enumerate((shuffled, clicked)):

@@ -17,6 +17,7 @@ from phenomine.steps.step import Context, Stage, Transform
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
 from samples import CENTRES, ROOT, study, two_groups, write_images, write_masks, write_scans, write_study
+from screens import write_cellprofiler, write_screen
 
 SETTINGS = {
     "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
@@ -54,6 +55,11 @@ SETTINGS = {
     "gene-sets": {"path": "sets.gmt", "group": "group"},
     "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
     "read-crops": {"path": "images"},
+    "process-screen": {"path": "plates", "plate_map": "plates.csv"},
+    "read-cellprofiler": {"path": "measured"},
+    "sample-screen": {"wells": {"control": ["negative", "positive"]}},
+    "score-screen": {"model": "classify"},
+    **{use: {} for use in ("find-hits", "dose-response", "profile-wells")},
     "segment": {},
     "correct-nuclei": {"corrections": [("delete", "one", [CENTRES[0]]), ("merge", "two", CENTRES[:2])]},
     "read-masks": {"path": "masks"},
@@ -61,7 +67,9 @@ SETTINGS = {
     "label-cells": {"path": "labels.csv"},
 }
 ARMS = ["x", "y", "y"] * 8
-ON_MATRICES = [use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category != "Images"]
+ON_MATRICES = [
+    use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category not in ("Images", "Screen")
+]
 
 
 def call(use, source):
@@ -97,6 +105,13 @@ def outcome(request, tmp_path):
     step, source = CATALOGUE[request.param], None
     if request.param in ON_MATRICES:
         source = call("read-matrix", None)
+    elif step.category == "Screen":
+        write_screen(tmp_path, wells=8)
+        write_cellprofiler(tmp_path / "measured")
+        source = step.takes and call("process-screen", None)
+        if "score-screen" in (step.use, *step.follows):
+            call("sample-screen", source).classify(target="control", model="lda")
+            source = source if step.use == "score-screen" else call("score-screen", source)
     elif step.takes:
         for use in ("read-images", "segment", "measure")[: [ImageSet, Segmentation, Dataset].index(step.takes) + 1]:
             source = call(use, source)

@@ -35,7 +35,7 @@ class Inputs:
 
     def __call__(self, values: Floats) -> Floats:
         if self.spreads is not None:
-            return Standardizer(self.means, self.spreads).apply(values)
+            return Standardizer(self.means.astype(values.dtype), self.spreads.astype(values.dtype)).apply(values)
         return np.where(np.isnan(values), self.means, values) if np.isnan(values.sum()) else values
 
 

@@ -55,7 +55,9 @@ class KernelSums(Model):
     intercepts: Floats
 
     def scores(self, values: Floats) -> Floats:
-        comparisons = _comparisons(self.kernel, values - self.centre, self.rows)
+        precision = values.dtype if self.kernel == "rbf" else float
+        centre, rows = self.centre.astype(precision, copy=False), self.rows.astype(precision, copy=False)
+        comparisons = _comparisons(self.kernel, values - centre, rows)
         runs = list(_by_kernel(self.settings))
         return np.vstack([self._scores(_gram(self.kernel, comparisons, self.settings[run.start]), run) for run in runs])
 
@@ -88,7 +90,8 @@ class Duels(KernelSums):
     def _scores(self, gram: Floats, run: slice) -> Floats:
         count = self.weights.shape[2]
         members = [slice(*ends) for ends in pairwise(np.searchsorted(self.classes, np.arange(count + 1)))]
-        pulls = np.stack([np.tensordot(gram[:, own], self.weights[own, run], 1) for own in members], axis=2)
+        weights = self.weights[:, run].astype(gram.dtype, copy=False)
+        pulls = np.stack([np.tensordot(gram[:, own], weights[own], 1) for own in members], axis=2)
         margins = pulls - pulls.swapaxes(2, 3) + self.intercepts[run]
         margins[..., np.arange(count), np.arange(count)] = np.inf
         worst = margins.min(axis=3)

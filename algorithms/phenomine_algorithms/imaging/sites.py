@@ -39,3 +39,17 @@ def square_side(masks: list[Ints]) -> int:
     areas = np.concatenate([np.bincount(mask.ravel())[1:] for mask in masks])
     diameter = 2 * np.sqrt(np.percentile(areas, 75) / np.pi)
     return int(min(max(24, 2 * round(1.4 * diameter)), max(max(mask.shape) for mask in masks)))
+
+
+def discs(points: Ints, shape: tuple[int, int]) -> Ints:
+    """A label image with a disc at each x and y, for cells whose outlines are not known."""
+    from scipy import ndimage, spatial
+
+    labels = np.zeros(shape, dtype=np.int32)
+    if not len(points):
+        return labels
+    labels[points[:, 1], points[:, 0]] = np.arange(1, len(points) + 1)
+    gaps = spatial.KDTree(points).query(points, 2)[0][:, 1]
+    radius = np.clip(0.42 * np.median(gaps), 3, min(shape) / 30 + 3)
+    distances, nearest = ndimage.distance_transform_edt(labels == 0, return_indices=True)
+    return np.where(distances <= radius, labels[tuple(nearest)], 0)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.axis import Axis
-from phenomine.data.images import Segmentation
+from phenomine.data.screen import FoundCells
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.validate.folds import join_groups
 
@@ -27,7 +27,7 @@ class Dataset:
     features: Axis
     scale: Scale
     replicate: tuple[str, ...] = ()  # the observation columns that together name an independent unit
-    cells: Segmentation | None = None  # where the observations are, if they are cells
+    cells: FoundCells | None = None  # where the observations are, if they are cells
     intensity: Floats | None = None  # A, if the values are two-colour log ratios M
 
     def __post_init__(self) -> None:

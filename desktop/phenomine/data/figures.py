@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
-from phenomine.data.images import ImageSet, Segmentation
-from phenomine_algorithms.arrays import Floats, Ints
+from phenomine.data.images import ImageSet
+from phenomine.data.screen import FoundCells
+from phenomine_algorithms.arrays import Bools, Floats, Ints
 from phenomine_algorithms.cluster.tree import Tree
 
 
@@ -102,13 +103,33 @@ class Heatmap(Figure):
 
 
 @dataclass(frozen=True, eq=False)
+class Calls:
+    """The class of every cell of a screen."""
+
+    colors: Mapping[str, str]  # by class
+    classes: Ints  # a byte for each cell; beyond the classes if it was not scored
+    surest: tuple[Ints, ...]  # for each class, the cells most surely of it, the surest first
+
+
+@dataclass(frozen=True, eq=False)
 class Micrographs(Figure):
     """The images, with outlines once they are segmented, and cells filled by a column of `cells`."""
 
     images: ImageSet
-    segmentation: Segmentation | None = None
+    segmentation: FoundCells | None = None
     cells: Axis | None = None
     color_by: str | None = None
+    calls: Calls | None = None  # in place of `cells`
+
+
+@dataclass(frozen=True, eq=False)
+class Plates(Figure):
+    """Wells in their places, shaded by one of several values, a plate at a time."""
+
+    wells: Axis  # with the columns "plate" and "well"
+    layers: Mapping[str, Floats]
+    signed: tuple[str, ...] = ()  # the layers whose middle is 0
+    flagged: Bools | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ import numpy as np
 
 from phenomine.data.images import Segmentation
 from phenomine.data.labels import ORIGINS, FieldIndex, Label
+from phenomine.data.screen import FoundCells
 from phenomine_algorithms.arrays import Ints
 from phenomine_algorithms.imaging.sites import inner_points, nucleus_at, square_side
 from phenomine_algorithms.progress import SILENT, Progress
@@ -38,7 +39,7 @@ class Placement:
 class CellFinder:
     """Unpacks a field's mask only when it must, and remembers the answers. Any thread may use it."""
 
-    def __init__(self, found: Segmentation) -> None:
+    def __init__(self, found: FoundCells) -> None:
         self.found = found
         self._side: int | None = None
         self._inner: dict[int, Ints] = {}  # by field: x and y for each of its cells
@@ -51,12 +52,12 @@ class CellFinder:
     def square_side(self) -> int:
         """Of a picture of one cell, in pixels."""
         if self._side is None:
-            cells = np.linspace(0, len(self.found.cells) - 1, _SAMPLED_FIELDS).astype(int)
+            cells = np.linspace(0, self.found.count - 1, _SAMPLED_FIELDS).astype(int)
             self._side = square_side([self.mask(field) for field in set(self.fields(cells).tolist())])
         return self._side
 
     def fields(self, cells: Ints) -> Ints:
-        return np.searchsorted(self.found.first_cell, cells, side="right") - 1
+        return self.found.fields_of(cells)
 
     def knows_cells(self, cells: Ints) -> bool:
         """Whether they can be labelled without unpacking a mask."""
@@ -67,6 +68,7 @@ class CellFinder:
         return all(map(self._under.__contains__, keys))
 
     def mask(self, field: int) -> Ints:
+        assert isinstance(self.found, Segmentation), "a screen has its own finder"
         mask = self.found.masks[field].labels()
         if field not in self._inner:
             centres = self.found.cells.annotations.iloc[slice(*self.found.first_cell[field : field + 2])]

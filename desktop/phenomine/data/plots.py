@@ -14,6 +14,7 @@ from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR, group_color
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.normalize.loess import lowess
 from phenomine_algorithms.normalize.standardize import moments
+from phenomine_algorithms.screening.dose_response import Logistic
 from phenomine_algorithms.significance.robust_null import RobustNull
 
 BLUE, ORANGE = GROUP_COLORS[:2]
@@ -171,6 +172,26 @@ class TreatmentPlots(ItemPlots):
         names = tuple(f"{name} ({n:,} similar)" for name, n in zip(self.therapies, self.similar[item], strict=True))
         title = "Success among similar past patients (%), with its 95% interval"
         return (Panel(title, "", tuple(layers), y_names=names, x_span=(0, 100)),)
+
+
+@dataclass(frozen=True, eq=False)
+class DosePlots(ItemPlots):
+    """A compound's wells, with the curve through them."""
+
+    groups: Ints  # of the wells
+    doses: Floats  # logarithms or ranks; minus infinity is no dose
+    responses: Floats
+    curves: Floats  # items x the fields of `Logistic`
+    titles: tuple[str, str]
+
+    def panels(self, item: int) -> tuple[Panel, ...]:
+        x, y = self.doses[self.groups == item], self.responses[self.groups == item]
+        given = x[np.isfinite(x)] if np.isfinite(x).any() else np.zeros(1)
+        grid, aside = np.linspace(given.min(), given.max(), 200), given.min() - (np.ptp(given) or 1) / 6
+        layers = [Layer("points", x, y), Layer("line", grid, Logistic(*self.curves[item])(grid), ORANGE, "fit")]
+        if (untreated := np.isinf(x)).any():
+            layers.append(Layer("points", np.full(untreated.sum(), aside), y[untreated], MISSING_COLOR, "no dose"))
+        return (Panel(*self.titles, tuple(layers)),)
 
 
 @dataclass(frozen=True, eq=False)

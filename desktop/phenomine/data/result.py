@@ -62,3 +62,4 @@ class Result:
     figures: Mapping[str, Figure] = field(default_factory=dict)
     data: Data | None = None
     fit: Fit = field(default_factory=dict)
+    unfinished: bool = False  # it holds the work done so far, and running the step again goes on from there

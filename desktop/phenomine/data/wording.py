@@ -57,3 +57,9 @@ def cell_text(value: Any) -> str:
 def table_title(name: str) -> str:
     title = name.replace("_", " ").capitalize()
     return title.replace("Pca", "PCA").replace("Roc", "ROC").replace("P values", "p-values")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 90:
+        return f"{max(1, round(seconds))} s"
+    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"

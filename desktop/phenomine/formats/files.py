@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
+import platformdirs
 import pyarrow as pa
 
 from phenomine.formats import limits
@@ -25,6 +26,11 @@ _COMPRESSED = r"\.(gz|bz2|zst|xz|zip)$"
 _CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 # What the libraries raise for an archive that is damaged, encrypted or of an unknown kind.
 ARCHIVE_ERRORS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError)
+
+
+def data_folder() -> Path:
+    """Where Phenomine keeps working copies and settings for this user."""
+    return Path(os.environ.get("PHENOMINE_DATA_DIR") or platformdirs.user_data_path("Phenomine", appauthor=False))
 
 
 def suffix_of(path: Path) -> str:

@@ -55,9 +55,12 @@ def read_field(images: ImageSet, field: int, channels: tuple[str, ...] | None = 
             continue
         if plane.file not in files:
             files[plane.file] = list(_frame(images.folder / plane.file, plane).planes.values())
-        found = files[plane.file]
-        pixels[channel] = np.mean(found, axis=0, dtype=np.float32) if plane.index is None else found[plane.index]
+        pixels[channel] = plane_pixels(files[plane.file], plane)
     return pixels
+
+
+def plane_pixels(in_frame: list[Array], plane: Plane) -> Array:
+    return np.asarray(np.mean(in_frame, axis=0, dtype=np.float32)) if plane.index is None else in_frame[plane.index]
 
 
 def write_mask(labels: Ints, path: Path) -> None:
@@ -74,7 +77,7 @@ def _frame(path: Path, plane: Plane) -> Frame:
         with reported("read", path):
             status = path.stat()
         frames = _recent_frames(path, status.st_size, status.st_mtime_ns)[plane.frame :]
-    if not frames or frames[0].fingerprint != plane.fingerprint:
+    if not frames or plane.fingerprint not in (frames[0].fingerprint, ""):
         raise InputError(f"{plane.file} has changed since it was opened. Rerun the step that read the images.")
     return frames[0]
 

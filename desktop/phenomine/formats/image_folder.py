@@ -1,5 +1,6 @@
 """Image files as an ImageSet."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,19 +8,23 @@ from phenomine.data.axis import Axis
 from phenomine.data.images import ImageSet, Plane
 from phenomine.data.wording import counted, listed
 from phenomine.formats.files import reported
-from phenomine.formats.image_file import COLORS, SUFFIXES, Frame, read_frames
+from phenomine.formats.image_file import COLORS, SUFFIXES, Frame, plane_pixels, read_frames
 from phenomine.formats.image_names import NamedFields
 from phenomine.formats.image_places import Place, place_columns
+from phenomine_algorithms.arrays import Array
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 
 @dataclass(frozen=True)
-class _Field:
+class Field:
     name: str
     place: Place
     planes: dict[str, Plane]
     blank: bool
+    position: int | None  # in a file of several
+    time: int | None
+    pixels: dict[str, Array]
 
 
 @dataclass(frozen=True)
@@ -47,11 +52,12 @@ def survey(
     folder: Path, named: NamedFields, places: dict[str, Place], *, keep_going: bool, progress: Progress = SILENT
 ) -> Survey:
     """Read every image once, so that a bad one is found now. Unless `keep_going`, stop at the first."""
-    fields: list[_Field] = []
+    fields: list[Field] = []
     problems = []
     for name in progress.each(list(named.files), "image"):
         try:
-            fields += _read(folder, name, places.get(name, Place(name)), named)
+            found = read_fields(folder, name, named.files[name], named.channels, places.get(name, Place(name)))
+            fields += [replace(field, pixels={}) for field in found]
         except InputError as error:
             problems.append(str(error))
             if not keep_going:
@@ -64,33 +70,34 @@ def survey(
     return Survey(images, problems, [field.name for field in fields if field.blank])
 
 
-def _read(folder: Path, name: str, place: Place, named: NamedFields) -> list[_Field]:
+def read_fields(
+    folder: Path, name: str, files: Mapping[str, str], channels: Sequence[str], place: Place
+) -> list[Field]:
     """The fields in the files of one name: several if they hold positions or time points."""
-    files = named.files[name]
-    if absent := [channel for channel in named.channels if channel not in files]:
+    if absent := [channel for channel in channels if channel not in files]:
         raise InputError(f"{next(iter(files.values()))} has no partner for channel {listed(absent)}.")
-    movies = {channel: read_frames(folder / files[channel]) for channel in named.channels}
+    movies = {channel: read_frames(folder / files[channel]) for channel in channels}
     if len({len(frames) for frames in movies.values()}) > 1:
         lengths = listed(f"{files[channel]} has {counted(len(frames), 'frame')}" for channel, frames in movies.items())
         raise InputError(f"The channels of one image differ in length: {lengths}.")
     fields = []
     for number, frames in enumerate(zip(*movies.values(), strict=True)):
         position, time = frames[0].position, frames[0].time
-        own_name, own_place = name, place
-        if position:
-            own_name, own_place = (
-                f"{name}_s{position}",
-                replace(place, movie=f"{place.movie}_s{position}", field=position),
-            )
-        if time:
-            own_name, own_place = f"{own_name}_t{time}", replace(own_place, time=time)
+        own_name = name + f"_s{position}" * bool(position) + f"_t{time}" * bool(time)
         planes = _planes(files, dict(zip(movies, frames, strict=True)), number if position or time else None)
         blank = all(plane.min() == plane.max() for frame in frames for plane in frame.planes.values())
-        fields.append(_Field(own_name, own_place, planes, blank))
+        by_file = {files[channel]: list(frame.planes.values()) for channel, frame in zip(movies, frames, strict=True)}
+        pixels = {channel: plane_pixels(by_file[plane.file], plane) for channel, plane in planes.items()}
+        fields.append(Field(own_name, frame_place(place, position, time), planes, blank, position, time, pixels))
     return fields
 
 
-def _planes(files: dict[str, str], frames: dict[str, Frame], number: int | None) -> dict[str, Plane]:
+def frame_place(place: Place, position: int | None, time: int | None) -> Place:
+    place = replace(place, movie=f"{place.movie}_s{position}", field=position) if position else place
+    return replace(place, time=time) if time else place
+
+
+def _planes(files: Mapping[str, str], frames: dict[str, Frame], number: int | None) -> dict[str, Plane]:
     planes, shapes = {}, {}
     for channel, frame in frames.items():
         pixels = frame.planes
@@ -108,7 +115,7 @@ def _planes(files: dict[str, str], frames: dict[str, Frame], number: int | None)
     return planes
 
 
-def _with_common_channels(fields: list[_Field]) -> list[dict[str, Plane]]:
+def _with_common_channels(fields: list[Field]) -> list[dict[str, Plane]]:
     kinds = {tuple(field.planes): field.name for field in fields}
     if kinds.keys() == {COLORS, ("Channel1",)}:
         # A grey picture among colour ones, such as a black one, has the same plane for each colour.

@@ -1,4 +1,4 @@
-"""A plate map: a sheet with a row for each well."""
+"""A plate map: a sheet with a row for each well, or a grid for each plate."""
 
 from pathlib import Path
 
@@ -7,6 +7,7 @@ import numpy as np
 from phenomine.data.axis import Axis
 from phenomine.data.wording import counted, listed, match_name
 from phenomine.formats.image_places import standard_well
+from phenomine.formats.plate_grid import read_plate_grids
 from phenomine.formats.sheet import annotations_at, read_sheet
 from phenomine_algorithms.errors import InputError
 
@@ -15,7 +16,8 @@ def with_plate_map(fields: Axis, path: Path) -> tuple[Axis, list[str]]:
     """The fields annotated with their wells' rows, and notes on what did not match."""
     if "well" not in fields.columns:
         raise InputError("The image names hold no wells such as A01, so the plate map cannot be matched to them.")
-    sheet = read_sheet(path).drop_duplicates().reset_index(drop=True)
+    grids = read_plate_grids(path, fields.annotations["plate"].unique().tolist())
+    sheet = read_sheet(path).drop_duplicates().reset_index(drop=True) if grids is None else grids
     well_column, plate_column = (match_name(name, sheet.columns) for name in ("well", "plate"))
     if well_column is None:
         raise InputError(f'{path.name} has no column "well". Its columns are {listed(sheet.columns)}.')

@@ -7,6 +7,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Mask, Plane, Segmentation
 from phenomine.data.labels import CellClass, Label
 from phenomine.data.result import Result, Table
+from phenomine.data.screen import PlaneTable, Screen
 from phenomine.data.selection import Region, Selection
 from phenomine.formats import codec
 from phenomine.session.graph import Node
@@ -35,6 +36,11 @@ RECORDS: dict[str, type] = {
     "selection": Selection,
     "table": Table,
     "tree": Tree,
+    "screen": Screen,
+    "plane-table": PlaneTable,
+    "calls": figures.Calls,
+    "plates": figures.Plates,
+    "dose-plots": plots.DosePlots,
     "grid": figures.Grid,
     "boundary": figures.Boundary,
     "lasso-lines": figures.LassoLines,

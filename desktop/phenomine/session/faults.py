@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from phenomine import __version__
-from phenomine.session.store import data_folder
+from phenomine.formats.files import data_folder
 
 _MOST_LOG_BYTES = 2**20
 

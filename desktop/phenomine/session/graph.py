@@ -101,7 +101,13 @@ class Graph(Mapping[str, Node]):
         return found
 
     def default_input(self, step: type[Step], near: str | None) -> str | None:
-        """The nearest node at or above `near` that read or transformed the kind of data that the step takes."""
+        """The nearest node at or above `near` that read or transformed the kind of data that the step takes.
+
+        A step that `follows` others takes the nearest of those, or else the latest anywhere.
+        """
+        for node in (*reversed(self.lineage(near)), *reversed(self._nodes.values())):
+            if node.step.use in step.follows:
+                return node.id
         for node in reversed(self.lineage(near)):
             if step.takes and node.step.gives is step.takes and not node.step.is_analysis:
                 return node.id

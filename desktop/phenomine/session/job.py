@@ -34,6 +34,8 @@ class Job:
             graph = graph.with_node(replace(node, result=""))
         stale = graph.stale()
         self.pending = [id for id in graph.ancestors(node.id for node in requests) if id in stale]
+        self.scheduler: str | None = None
+        self.patience: float | None = None  # for the last step only, since those after it would get half a screen
         self.finished: list[tuple[Node, Result]] = []
         self._graph, self._labelling, self._results = graph, labelling, results
 
@@ -74,4 +76,5 @@ class Job:
             )
 
         referenced = {id: stages(id) for each in self._graph.lineage(node.id) for id in each.step.references()}
-        return Context(progress, stages(node.input), referenced, self._labelling)
+        patience = self.patience if node.id == self.pending[-1] else None
+        return Context(progress, stages(node.input), referenced, self._labelling, self.scheduler, patience)

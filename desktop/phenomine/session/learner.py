@@ -1,12 +1,15 @@
-"""The quick model on one table of measured cells: what it predicts, which cells it offers, and how good it is.
+"""The quick model on measured cells: what it predicts, which cells it offers, and how good it is.
 
-Cells are positions in the segmentation. Nothing here changes after it is made, so all of it runs on workers.
+Cells are their numbers in the segmentation. All of this runs on workers.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import Segmentation
@@ -22,8 +25,8 @@ from phenomine_algorithms.suggest.space import FeatureSpace
 BATCH = 18  # cells offered before the model is asked again
 AUDIT = 100
 _SAMPLE = 5000  # cells that set the scale of the features
-_MOST_SIMILAR = 500
-_SHORTLIST, _LANDMARKS = 2000, 128
+MOST_SIMILAR = 500
+SHORTLIST, _LANDMARKS = 2000, 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +35,18 @@ class Guesses:
 
     called: Ints
     leads: Floats
+
+    def of(self, cell: int) -> int:
+        return int(self.called[cell])
+
+
+@dataclass
+class Search:
+    """How long a fetch may go through a screen's store, and then how many cells it saw there."""
+
+    seconds: float = 0.6
+    progress: Progress = SILENT
+    searched: int = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,14 +66,94 @@ class Accuracy:
 
 @dataclass(frozen=True, eq=False)
 class _Examples:
-    rows: Ints
+    cells: Ints
+    points: Floats
     classes: Ints
     origins: Array
 
 
-class Learner:
+class BaseLearner(ABC):
+    """What does not depend on where the measurements are kept."""
+
+    replicate: tuple[str, ...]
+
+    @abstractmethod
+    def train(self, placement: Placement, progress: Progress = SILENT) -> Any:
+        """Guesses, or None until two classes have labels."""
+
+    @abstractmethod
+    def uncertain(self, placement: Placement, guesses: Any, search: Search) -> Ints: ...
+
+    @abstractmethod
+    def predicted(self, placement: Placement, guesses: Any, class_id: int, search: Search) -> Ints:
+        """The unlabelled cells that are called a class, the surest first."""
+
+    @abstractmethod
+    def points_of(self, cells: Ints, progress: Progress) -> tuple[Ints, Floats]:
+        """Those of the cells that were measured, and their points."""
+
+    @abstractmethod
+    def lowest(
+        self, cost: Callable[[Floats], Floats], without: list[int], count: int, search: Search
+    ) -> tuple[Ints, Floats]:
+        """The cheapest cells and their points, leaving out some."""
+
+    @abstractmethod
+    def units(self, cells: Ints, group: str | None) -> Ints: ...
+
+    def remember(self, cells: Ints) -> object:
+        """Get ready to guess for these cells."""
+        return None
+
+    def similar(self, cell: int, search: Search) -> Ints:
+        if not len(example := self.points_of(np.array([cell]), search.progress.unheard())[1]):
+            return np.array([cell])
+        found = self.lowest(lambda points: ranking.nearest_distance(points, example), [cell], MOST_SIMILAR, search)
+        return np.append(cell, found[0])
+
+    def unusual(self, placement: Placement, search: Search) -> Ints:
+        """Cells unlike every labelled one, and unlike one another."""
+        known = self.examples(placement).points
+        known = known if len(known) else np.zeros((1, known.shape[1]), dtype=np.float32)
+        some = known[:: 1 + len(known) // _LANDMARKS]  # enough for a shortlist, which is then compared with all
+        cells, points = self.lowest(
+            lambda p: -ranking.nearest_distance(p, some), _labelled(placement), SHORTLIST, search
+        )
+        return cells[ranking.far_apart(points, ranking.nearest_distance(points, known), BATCH)]
+
+    def mislabelled(self, placement: Placement, progress: Progress = SILENT) -> tuple[Ints, Ints]:
+        """The cells whose labels the others contradict, and the classes that they point to."""
+        examples = self.examples(placement)
+        if len(examples.cells) < 2:
+            return examples.cells[:0], examples.classes[:0]
+        doubted, instead = suspects(examples.points, examples.classes, progress)
+        return examples.cells[doubted], instead
+
+    def accuracy(self, placement: Placement, group: str | None, progress: Progress = SILENT) -> Accuracy | None:
+        """With folds that split neither a replicate unit nor a group. None while the labels are all in one."""
+        examples = self.examples(placement)
+        if len(np.unique(examples.classes)) < 2:
+            return None
+        tested, units = examples.origins != ACCEPTED, self.units(examples.cells, group)
+        if (found := assess(examples.points, examples.classes, units, tested, progress)) is None:
+            return None
+        classes, audited = examples.classes[tested], examples.origins[tested] == RANDOM
+        wrong, count = int((found.called != classes)[audited].sum()), int(audited.sum())
+        audit = Audit(wrong, count, error_interval(wrong, count)) if count else None
+        return Accuracy(examples.cells[tested], classes, found, audit)
+
+    def examples(self, placement: Placement, progress: Progress = SILENT) -> _Examples:
+        cells, points = self.points_of(np.array(sorted(placement.labelled), dtype=int), progress)
+        labels = [placement.labelled[cell] for cell in cells.tolist()]
+        classes = np.array([label.class_id for label in labels], dtype=int)
+        return _Examples(cells, points, classes, np.array([label.origin for label in labels], dtype=str))
+
+
+class Learner(BaseLearner):
+    """For measurements in memory."""
+
     def __init__(self, data: Dataset, found: Segmentation, progress: Progress = SILENT) -> None:
-        self.data, keys = data, data.observations.keys
+        self.data, self.replicate, keys = data, data.replicate, data.observations.keys
         self._cells: Ints = np.arange(len(keys)) if keys.equals(found.cells.keys) else found.cells.locate(keys)
         self._rows = np.full(len(found.cells), -1)
         self._rows[self._cells] = np.arange(len(keys))
@@ -69,78 +164,44 @@ class Learner:
             self._points[rows] = self.space.apply(data.values[rows])
 
     def train(self, placement: Placement, progress: Progress = SILENT) -> Guesses | None:
-        """None until two classes have labels."""
-        examples = self._examples(placement)
+        examples = self.examples(placement)
         if len(np.unique(examples.classes)) < 2:
             return None
-        model = QuickModel.fit(self._points[examples.rows], examples.classes)
+        model = QuickModel.fit(examples.points, examples.classes)
         guesses = Guesses(np.full(len(self._rows), -1), np.full(len(self._rows), np.inf, dtype=np.float32))
         for rows in progress.each(self._blocks):
             guesses.called[self._cells[rows]], guesses.leads[self._cells[rows]] = model.predict(self._points[rows])
         return guesses
 
-    def uncertain(self, placement: Placement, guesses: Guesses) -> Ints:
-        classes = self._examples(placement).classes
+    def uncertain(self, placement: Placement, guesses: Guesses, search: Search) -> Ints:
+        classes = self.examples(placement).classes
         cells = np.setdiff1d(self._cells, _labelled(placement), assume_unique=True)
         if not len(cells):
             return cells
         leads = guesses.leads[cells]
         return cells[ranking.doubts_by_class(guesses.called[cells], leads, float(leads.mean()), classes, BATCH)]
 
-    def predicted(self, placement: Placement, guesses: Guesses, class_id: int) -> Ints:
-        """The unlabelled cells that are called a class, the surest first."""
+    def predicted(self, placement: Placement, guesses: Guesses, class_id: int, search: Search) -> Ints:
         cells = np.setdiff1d(np.flatnonzero(guesses.called == class_id), _labelled(placement), assume_unique=True)
         return cells[np.argsort(-guesses.leads[cells], kind="stable")]
 
-    def similar(self, cell: int, progress: Progress = SILENT) -> Ints:
-        if self._rows[cell] < 0:
-            return np.array([cell])
-        example = self._points[[self._rows[cell]]]
-        rows = self._lowest(lambda points: ranking.nearest_distance(points, example), [cell], _MOST_SIMILAR, progress)
-        return np.append(cell, self._cells[rows])
+    def points_of(self, cells: Ints, progress: Progress) -> tuple[Ints, Floats]:
+        cells = cells[self._rows[cells] >= 0]
+        return cells, self._points[self._rows[cells]]
 
-    def unusual(self, placement: Placement, progress: Progress = SILENT) -> Ints:
-        """Cells unlike every labelled one, and unlike one another."""
-        rows = self._examples(placement).rows
-        known = self._points[rows] if len(rows) else np.zeros_like(self._points[:1])
-        some = known[:: 1 + len(known) // _LANDMARKS]  # enough for a shortlist, which is then compared with all
-        rows = self._lowest(lambda p: -ranking.nearest_distance(p, some), _labelled(placement), _SHORTLIST, progress)
-        points = self._points[rows]
-        return self._cells[rows[ranking.far_apart(points, ranking.nearest_distance(points, known), BATCH)]]
+    def lowest(
+        self, cost: Callable[[Floats], Floats], without: list[int], count: int, search: Search
+    ) -> tuple[Ints, Floats]:
+        left_out, rows, bands = (
+            np.isin(self._cells, without),
+            np.arange(len(self._cells)),
+            search.progress.each(self._blocks),
+        )
+        best = ranking.lowest(((rows[b], np.where(left_out[b], np.inf, cost(self._points[b]))) for b in bands), count)
+        return self._cells[best], self._points[best]
 
-    def mislabelled(self, placement: Placement, progress: Progress = SILENT) -> tuple[Ints, Ints]:
-        """The cells whose labels the others contradict, and the classes that they point to."""
-        examples = self._examples(placement)
-        if len(examples.rows) < 2:
-            return examples.rows[:0], examples.classes[:0]
-        doubted, instead = suspects(self._points[examples.rows], examples.classes, progress)
-        return self._cells[examples.rows[doubted]], instead
-
-    def accuracy(self, placement: Placement, group: str | None, progress: Progress = SILENT) -> Accuracy | None:
-        """With folds that split neither a replicate unit nor a group. None while the labels are all in one."""
-        examples = self._examples(placement)
-        if len(np.unique(examples.classes)) < 2:
-            return None
-        tested = examples.origins != ACCEPTED
-        units = self.data.take_observations(examples.rows).replicate_units(group)
-        if (found := assess(self._points[examples.rows], examples.classes, units, tested, progress)) is None:
-            return None
-        classes, audited = examples.classes[tested], examples.origins[tested] == RANDOM
-        wrong, count = int((found.called != classes)[audited].sum()), int(audited.sum())
-        audit = Audit(wrong, count, error_interval(wrong, count)) if count else None
-        return Accuracy(self._cells[examples.rows[tested]], classes, found, audit)
-
-    def _examples(self, placement: Placement) -> _Examples:
-        cells = sorted(cell for cell in placement.labelled if self._rows[cell] >= 0)
-        labels = [placement.labelled[cell] for cell in cells]
-        classes = np.array([label.class_id for label in labels], dtype=int)
-        return _Examples(self._rows[cells], classes, np.array([label.origin for label in labels], dtype=str))
-
-    def _lowest(self, cost: Callable[[Floats], Floats], without: list[int], count: int, progress: Progress) -> Ints:
-        """The cheapest rows, leaving out some cells."""
-        left_out, rows = np.isin(self._cells, without), np.arange(len(self._cells))
-        costs = ((rows[b], np.where(left_out[b], np.inf, cost(self._points[b]))) for b in progress.each(self._blocks))
-        return ranking.lowest(costs, count)
+    def units(self, cells: Ints, group: str | None) -> Ints:
+        return self.data.take_observations(self._rows[cells]).replicate_units(group)
 
 
 def audit_sample(cell_count: int, placement: Placement) -> Ints:
@@ -149,7 +210,10 @@ def audit_sample(cell_count: int, placement: Placement) -> Ints:
     Cells that were labelled in other ways take part, or else the sample would lack the uncertain ones.
     """
     audited = [cell for cell, label in placement.labelled.items() if label.origin == RANDOM]
-    drawn = np.random.default_rng(0).permutation(cell_count)[: len(audited) + AUDIT]
+    rng, wanted = np.random.default_rng(0), len(audited) + AUDIT
+    drawn = (
+        rng.permutation(cell_count) if cell_count < 10**6 else pd.unique(rng.integers(cell_count, size=2 * wanted))
+    )[:wanted]
     return drawn[~np.isin(drawn, audited)][:AUDIT]
 
 

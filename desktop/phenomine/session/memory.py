@@ -27,5 +27,6 @@ def check_memory(needed: int) -> None:
     if needed > _TRIFLE and needed > (free := free_bytes()):
         raise InputError(
             f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Filter the genes or "
-            "select fewer samples first, delete steps that you no longer need, or close other programs."
+            "select fewer samples first, delete steps that you no longer need, or close other programs. For many "
+            "images, use Process a screen."
         )

@@ -9,11 +9,12 @@ import pandas as pd
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import Segmentation
-from phenomine.data.placement import CellFinder
 from phenomine.data.result import Result
+from phenomine.data.screen import FoundCells
 from phenomine.formats.files import reported
 from phenomine.formats.image_file import read_field, write_mask
 from phenomine.formats.tsv import write_matrix, write_table
+from phenomine.screen.cells import finder_for
 from phenomine.steps.classifying.model_file import SUFFIX, write_model
 from phenomine.steps.classifying.trained import model_of
 from phenomine.steps.label_cells import CLASS_COLUMN, ORIGIN_COLUMN
@@ -38,7 +39,7 @@ def write_outputs(result: Result, folder: Path, *, data: bool, progress: Progres
         write_matrix(result.data, folder / "matrix.tsv")
         if result.data.cells and ORIGIN_COLUMN in result.data.observations.columns:
             given = result.data.observations.annotations[CLASS_COLUMN].dropna()
-            cells = result.data.cells.cells.locate(result.data.observations.keys[given.index])
+            cells = result.data.cells.cells_with(result.data.observations.keys[given.index])
             write_crops(result.data.cells, dict(zip(cells.tolist(), given, strict=True)), folder / "crops", progress)
     elif data and isinstance(result.data, Segmentation):
         write_masks(result.data, folder / "masks", progress)
@@ -68,13 +69,13 @@ def write_class_masks(
             write_mask(np.insert(own, 0, 0)[found.masks[field].labels()], folder / names[field])
 
 
-def write_crops(found: Segmentation, classes: Mapping[int, str], folder: Path, progress: Progress = SILENT) -> None:
+def write_crops(found: FoundCells, classes: Mapping[int, str], folder: Path, progress: Progress = SILENT) -> None:
     """A folder for each class with a TIFF of each of its cells, in the camera's units, and a table of them all."""
     import tifffile
 
     if not classes:
         raise InputError("No cell has a label, so there are no crops to export.")
-    finder, cells, folders = CellFinder(found), np.array(sorted(classes)), dict[str, str]()
+    finder, cells, folders = finder_for(found), np.array(sorted(classes)), dict[str, str]()
     for name in sorted(set(classes.values())):
         clash = _file_name(name).casefold() in map(str.casefold, folders.values())
         folders[name] = _file_name(name) + (f" ({len(folders) + 1})" if clash else "")

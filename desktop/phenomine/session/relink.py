@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from phenomine.data.images import ImageSet, Segmentation
+from phenomine.data.dataset import Dataset
+from phenomine.data.images import ImageSet
+from phenomine.data.screen import Screen
 from phenomine.data.wording import counted, listed
 from phenomine.formats.image_file import read_field
 from phenomine.session.codec import Encoder
@@ -19,13 +21,20 @@ from phenomine_algorithms.progress import SILENT, Progress
 
 
 def relinked(graph: Graph, results: Results, folder: Path, progress: Progress = SILENT) -> Mapping[Address, Node]:
-    """The edit that finds every missing set of images in `folder`, or in a folder of its old name there."""
-    read = [node for node in graph.values() if node.input is None and node.step.gives in (ImageSet, Segmentation)]
-    sets = [data.images if isinstance(data := results.get(node.result).data, Segmentation) else data for node in read]
-    missing = [images for images in sets if isinstance(images, ImageSet) and _absent(images)]
-    if not missing:
+    """The edit that finds missing images, and screens' stores, in `folder`, or in a folder of its old name there."""
+    read = [results.get(node.result).data for node in graph.values() if node.input is None]
+    pictured = [each for data in read if (each := data.cells if isinstance(data, Dataset) else data)]
+    sets = [each if isinstance(each, ImageSet) else each.images for each in pictured]
+    missing, folder = [images for images in sets if _absent(images)], folder.resolve()
+    stores = [each.store for each in pictured if isinstance(each, Screen) and not each.store.exists()]
+    if not (missing or stores):
         raise InputError("No images are missing.")
-    moves = {images.folder: found for images in missing if (found := _find(images, folder.resolve()))}
+    moves = {images.folder: found for images in missing if (found := _find(images, folder))}
+    for store in stores:
+        for root in (root for root in (folder, folder / store.parent.name) if (root / store.name).exists()):
+            moves[store.parent] = root
+    if not (moves or missing):
+        raise InputError(f"{folder.name} does not hold the store {stores[0].name}.")
     if not moves:
         absent = _absent(replace(missing[0], folder=folder))
         raise InputError(f"{folder.name} lacks {counted(len(absent), 'image file')}: {listed(absent, 3)}.")

@@ -113,8 +113,9 @@ class Session:
             changes["node", node.id] = replace(node, title=self.graph.get(node.id, node).title)
         self.edit(title or job.current.step.title, changes)
 
-    def run(self, requests: Sequence[Node], progress: Progress = SILENT) -> None:
+    def run(self, requests: Sequence[Node], progress: Progress = SILENT, scheduler: str | None = None) -> None:
         job = self.plan(requests)
+        job.scheduler = scheduler
         job.run(progress)
         self.accept(job)
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import shutil
 import uuid
 from collections.abc import Mapping
@@ -12,9 +11,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
-from phenomine.formats.files import reported
+from phenomine.formats.files import data_folder, reported
 from phenomine.session.codec import Encoder
 from phenomine.session.database import Database
 from phenomine.session.results import Results
@@ -25,11 +22,6 @@ Address = tuple[str, str]  # a record's kind and key
 LARGE_PAGE = 2**16
 STATUS: Address = ("working", "status")
 SAVE_ID: Address = ("file", "id")  # new at each save, to notice when another window has saved
-
-
-def data_folder() -> Path:
-    """Where Phenomine keeps working copies and settings for this user."""
-    return Path(os.environ.get("PHENOMINE_DATA_DIR") or platformdirs.user_data_path("Phenomine", appauthor=False))
 
 
 class Store:

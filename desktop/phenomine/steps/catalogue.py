@@ -13,7 +13,9 @@ from phenomine.steps.compare_treatments import CompareTreatments
 from phenomine.steps.correct_batch import CorrectBatch
 from phenomine.steps.correct_nuclei import CorrectNuclei
 from phenomine.steps.differential import Differential
+from phenomine.steps.dose_response import DoseResponse
 from phenomine.steps.filter_genes import FilterGenes
+from phenomine.steps.find_hits import FindHits
 from phenomine.steps.gene_sets import GeneSets
 from phenomine.steps.hierarchical import Hierarchical
 from phenomine.steps.hmm import Hmm
@@ -28,14 +30,19 @@ from phenomine.steps.over_representation import OverRepresentation
 from phenomine.steps.pca import Pca
 from phenomine.steps.pick_region import PickRegion
 from phenomine.steps.predict import Predict
+from phenomine.steps.process_screen import ProcessScreen
+from phenomine.steps.profile_wells import ProfileWells
 from phenomine.steps.quadratic import Quadratic
 from phenomine.steps.read_arrays import ReadArrays
+from phenomine.steps.read_cellprofiler import ReadCellProfiler
 from phenomine.steps.read_crops import ReadCrops
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_masks import ReadMasks
 from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.read_model import ReadModel
 from phenomine.steps.robust_null import RobustNull
+from phenomine.steps.sample_screen import SampleScreen
+from phenomine.steps.score_screen import ScoreScreen
 from phenomine.steps.segment import Segment
 from phenomine.steps.select import Select
 from phenomine.steps.som import Som
@@ -85,6 +92,13 @@ _STEPS: tuple[type[Step], ...] = (
     ReadMasks,
     Measure,
     LabelCells,
+    ProcessScreen,
+    ReadCellProfiler,
+    SampleScreen,
+    ScoreScreen,
+    FindHits,
+    DoseResponse,
+    ProfileWells,
 )
 CATALOGUE = {step.use: step for step in _STEPS}
 

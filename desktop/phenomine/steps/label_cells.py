@@ -2,17 +2,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
+import numpy as np
 import pandas as pd
 from pydantic import Field
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Micrographs
 from phenomine.data.labels import CHOSEN
-from phenomine.data.placement import CellFinder
 from phenomine.data.result import Fit, Result, Table
+from phenomine.data.screen import Screen
 from phenomine.data.wording import counted, listed
 from phenomine.formats.label_table import read_labels, unplaced_table
+from phenomine.screen.cells import finder_for
 from phenomine.steps.parameters import Shown
+from phenomine.steps.screening.sampled import with_cells
 from phenomine.steps.step import Context, Transform, blaming
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
@@ -55,12 +58,19 @@ class LabelCells(Transform):
     def reads_labels(self) -> bool:
         return self.path is None
 
+    def run(self, data: Dataset, context: Context) -> Result:
+        """Right below a screen, labelled cells that its sample lacks are fetched too."""
+        fit, above = self.fit(data, context), context.lineage[-1].step if context.lineage else None
+        if isinstance(data.cells, Screen) and above and (above.takes is None or above.starts_afresh):
+            data = with_cells(data, data.cells.cells_with(fit["cells"]).tolist(), context.progress)
+        return replace(self.describe(fit, data, after := self.apply(fit, data)), data=after, fit=fit)
+
     def fit(self, data: Dataset, context: Context) -> Fit:
         if data.cells is None:
             raise InputError(_NOT_CELLS)
         with blaming("path"):
             labelling = read_labels(self.path) if self.path else context.labelling
-        placement = CellFinder(data.cells).place([(label.key, label) for label in labelling.labels], context.progress)
+        placement = finder_for(data.cells).place([(label.key, label) for label in labelling.labels], context.progress)
         names, cells = {each.id: each.name for each in labelling.classes}, sorted(placement.labelled)
         if not cells:
             advice = (
@@ -68,7 +78,7 @@ class LabelCells(Transform):
             )
             raise InputError(f"No cell has a label. {advice}", field="path" if self.path else None)
         return {
-            "cells": data.cells.cells.keys[cells],
+            "cells": data.cells.keys_of(np.array(cells)),
             "classes": pd.Index([names[placement.labelled[cell].class_id] for cell in cells], dtype="str"),
             "origins": pd.Index([placement.labelled[cell].origin for cell in cells], dtype="str"),
             "colors": {each.name: each.color for each in labelling.classes},
@@ -92,6 +102,8 @@ class LabelCells(Transform):
                 f"{counted(count, 'label')} ({why})" for why, count in unplaced["problem"].value_counts().items()
             )
             notes.append(f"Kept, but not used: {listed(reasons)}.")
+        if absent := len(fit["cells"]) - len(labelled):
+            notes.append(f"Not among these data: {counted(absent, 'labelled cell')}.")
         counts = listed((f"{count:,} {name}" for name, count in classes.value_counts().items()), 10)
         figures = {"cells": Micrographs("Cells", after.cells.images, after.cells, cells)} if after.cells else {}
         headline = f"{len(labelled):,} of {cells} are labelled: {counts}."

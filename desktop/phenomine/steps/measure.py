@@ -4,21 +4,23 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import Field
 
-from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Micrographs, Scatter
-from phenomine.data.images import Segmentation
+from phenomine.data.images import ImageSet, Mask, Segmentation, replicate_columns
 from phenomine.data.result import Result, Table
 from phenomine.formats.image_file import read_field
+from phenomine.screen.pools import for_each_field
 from phenomine.steps.glossary import measurement_axis
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
 from phenomine.steps.preview import Preview
-from phenomine.steps.segment import FIELDS_AT_ONCE, named_channel
+from phenomine.steps.segment import named_channel
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
+
+_BYTES_PER_CELL = 6000  # for each channel: about 190 measurements, in four copies
 
 
 class Measure(Step):
@@ -56,6 +58,9 @@ class Measure(Step):
     def caption(self) -> str:
         return "Measurements"
 
+    def memory(self, data: Segmentation) -> int:
+        return _BYTES_PER_CELL * data.count * len(data.images.channels)
+
     def measure(
         self, labels: Ints, channels: Mapping[str, Array], dna: str, progress: Progress = SILENT
     ) -> dict[str, Floats]:
@@ -84,16 +89,19 @@ class Measure(Step):
         return Preview(text, None, pixels, (regions.labels, cells), len(fields))
 
     def run(self, data: Segmentation, context: Context) -> Result:
-        from phenomine_algorithms.threads import side_by_side
+        dna = data.channel
 
-        def one(field: int, progress: Progress) -> tuple[list[str], Floats]:
-            found = self.measure(data.masks[field].labels(), read_field(data.images, field), data.channel, progress)
+        def one(field: tuple[ImageSet, Mask], progress: Progress) -> tuple[list[str], Floats]:
+            found = self.measure(field[1].labels(), read_field(field[0], 0), dna, progress)
             return list(found), np.array(list(found.values()))
 
-        measured = side_by_side(one, _with_nuclei(data), FIELDS_AT_ONCE, context.progress, "image")
+        fields = [(data.images.only(field), data.masks[field]) for field in _with_nuclei(data)]
+        measured = for_each_field(one, fields, data.images.folder, context.scheduler, context.progress)
         names, blocks = zip(*measured, strict=True)
         columns, features = np.hstack(blocks), measurement_axis(names[0], data.images.channels)
-        cells = Dataset(np.ascontiguousarray(columns.T), data.cells, features, "mixed", _replicate(data.cells), data)
+        cells = Dataset(
+            np.ascontiguousarray(columns.T), data.cells, features, "mixed", replicate_columns(data.cells), data
+        )
         titles = {"area": "Area (pixels)", f"{data.channel}_mean": f"Mean brightness in {data.channel}"}
         return dataset_result(
             cells,
@@ -118,11 +126,3 @@ class Measure(Step):
 
 def _with_nuclei(found: Segmentation) -> list[int]:
     return [field for field, mask in enumerate(found.masks) if mask.count]
-
-
-def _replicate(cells: Axis) -> tuple[str, ...]:
-    """The largest unit that the cells share. A crop's own "image" is the crop; its table's is "image (map)"."""
-    if "well" in cells.columns:
-        return ("plate", "well") if "plate" in cells.columns else ("well",)
-    shared = (name for name in ("movie", "image (map)") if name in cells.columns)
-    return (next((name for name in shared if cells.annotations[name].nunique() > 1), "image"),)

@@ -24,6 +24,8 @@ Editor = Literal[
     "selection",  # ids, starting as those of the selected features
     "folds",  # a count, leave-one-out, or a column
     "groups",  # values to keep, by column
+    "well-groups",  # likewise, of all a screen's wells
+    "feature",  # one id of the features
     "channel",
     "counts",  # whole numbers and ranges
     "numbers",

@@ -12,7 +12,7 @@ from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit
 from phenomine.data.wording import counted, listed, plural
-from phenomine.steps.step import Context, Stage, Transform
+from phenomine.steps.step import Context, Stage, Transform, dataset_stages
 from phenomine.steps.value_ranges import ValueRanges
 from phenomine_algorithms.arrays import Bools, Floats, Ints
 from phenomine_algorithms.errors import InputError
@@ -39,7 +39,7 @@ class Preparation:
     @classmethod
     def of(cls, lineage: Sequence[Stage], used: pd.Index | None = None) -> Preparation:
         """The chain down to the last stage, of whose features only `used` matter, if given."""
-        (_, first), *later = [(stage, stage.data) for stage in lineage if isinstance(stage.data, Dataset)]
+        (_, first), *later = dataset_stages(lineage)
         links, datasets = [], [first]
         for stage, data in later:
             if not isinstance(stage.step, Transform):
@@ -68,7 +68,7 @@ class Preparation:
 
         Their values are taken from the earliest stage that suits, so that nothing is done to them twice.
         """
-        stages = [(stage, stage.data) for stage in context.lineage if isinstance(stage.data, Dataset)]
+        stages = dataset_stages(context.lineage)
         for place, (_, earlier) in enumerate(stages[:-1]):
             changes = [stage.name for stage, _ in stages[place + 1 :] if stage.step.changes_values]
             try:
@@ -79,14 +79,14 @@ class Preparation:
             return prepared, [f"The values were taken from before {listed(changes)}."] * bool(changes) + notes
         return self.apply(data, context.progress)
 
-    def apply(self, data: Dataset, progress: Progress = SILENT) -> tuple[Dataset, list[str]]:
+    def apply(self, data: Dataset, progress: Progress = SILENT, *, check: bool = True) -> tuple[Dataset, list[str]]:
         data, notes = self._matched(data), list[str]()
-        if self.needed.any():
+        if check := check and bool(self.needed.any()):
             notes += self._check_gaps(data)
             self.as_read.check_kind(data)
         data = replace(data, scale=self.as_read.scale)
         for place, (link, part) in enumerate(progress.split([*self.links, None])):
-            if place == self.checked_after and self.needed.any():
+            if place == self.checked_after and check:
                 notes += self.prepared.check(data)
             data = link.step.apply(link.fit, data, part) if link else data
         if self.links:

@@ -25,6 +25,23 @@ SkipUnreadable = Annotated[
     Shown(advanced=True),
     Field(title="Skip unreadable images", description="Leave out images that are damaged or lack a channel."),
 ]
+PlateMap = Annotated[
+    Path | None,
+    Shown("file", unset="optional"),
+    Field(
+        title="Plate map",
+        description='What each well holds: a table with a column "well" and perhaps "plate", or grids like the plates.',
+    ),
+]
+NamePattern = Annotated[
+    str | None,
+    Field(
+        max_length=200,
+        title="Name pattern",
+        description="The file name, with {{plate}}, {{well}}, {{field}}, {{time}} and {{channel}} in place of those "
+        "parts, and * for any text. Files that do not fit are left out.",
+    ),
+]
 _PREVIEWED = 200
 
 
@@ -47,16 +64,8 @@ class ReadImages(Step):
     keywords = "folder tiff png microscope import load movie"
 
     path: Annotated[Path, Shown("folder")] = Field(title="Folder", description="The folder of images.")
-    plate_map: Annotated[Path | None, Shown("file", unset="optional")] = Field(
-        None, title="Plate map", description='A table with a column "well", perhaps "plate", and what each well holds.'
-    )
-    pattern: str | None = Field(
-        None,
-        max_length=200,
-        title="Name pattern",
-        description="The file name, with {{plate}}, {{well}}, {{field}}, {{time}} and {{channel}} in place of those "
-        "parts, and * for any text. Files that do not fit are left out.",
-    )
+    plate_map: PlateMap = None
+    pattern: NamePattern = None
     channels_from_names: Annotated[bool, Shown(advanced=True)] = Field(
         True,
         title="Channels from names",
@@ -68,7 +77,7 @@ class ReadImages(Step):
         return self.path.name or self.title
 
     def preview(self, data: None, page: int, progress: Progress) -> Preview:
-        named, places, notes = self._sorted()
+        named, places, notes = self.sorted_files()
         files = [(name, channel, file) for name, own in named.files.items() for channel, file in own.items()]
         columns = pd.DataFrame(place_columns([places[name] for name in named.files], self.path.name), list(named.files))
         names, channels, shown = zip(*files[:_PREVIEWED], strict=True)
@@ -78,7 +87,7 @@ class ReadImages(Step):
         return Preview(" ".join([f"The names give {counted(len(named.files), 'image')}{kinds}.", *notes]), table)
 
     def run(self, data: None, context: Context) -> Result:
-        named, places, notes = self._sorted()
+        named, places, notes = self.sorted_files()
         with blaming("path"):
             images, problems = open_images(self.path, named, places, self.skip_unreadable, context.progress)
         notes += problems
@@ -96,7 +105,7 @@ class ReadImages(Step):
             images,
         )
 
-    def _sorted(self) -> tuple[NamedFields, dict[str, Place], list[str]]:
+    def sorted_files(self) -> tuple[NamedFields, dict[str, Place], list[str]]:
         """What the names alone tell, and notes on the files that are left out."""
         with blaming("path"):
             files = image_files(self.path)

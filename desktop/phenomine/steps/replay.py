@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.dataset import Dataset
-from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections
+from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections, dataset_stages
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
@@ -22,7 +22,7 @@ class Replay:
 
     def __init__(self, data: Dataset, rows: Ints, group: str | None, context: Context) -> None:
         self._context = context
-        stages = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
+        stages = [stage for stage, _ in dataset_stages(context.lineage)]
         self._chain: list[tuple[Stage, Transform]] = []
         self._labels: tuple[str, pd.Series] | None = None
         self.caveats: list[str] = []

@@ -6,11 +6,12 @@ from pydantic import Field, model_validator
 
 from phenomine.data.axis import Axis
 from phenomine.data.figures import Micrographs
-from phenomine.data.images import ImageSet, Mask, Segmentation
+from phenomine.data.images import ImageSet, Mask, Segmentation, cell_columns
 from phenomine.data.result import Result, Table
 from phenomine.data.wording import counted, listed, match_name, offer
 from phenomine.formats.image_file import read_field
 from phenomine.formats.image_names import dna_channel
+from phenomine.screen.pools import for_each_field
 from phenomine.steps.parameters import Shown
 from phenomine.steps.preview import Preview
 from phenomine.steps.step import Context, Step
@@ -19,7 +20,6 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 _METHODS = {"network": "trained network", "threshold": "threshold"}
-FIELDS_AT_ONCE = 8  # each holds several copies of its pixels
 
 DnaChannel = Annotated[
     str | None,
@@ -50,7 +50,6 @@ class Segment(Step):
         "phenomine.steps.networks",
         "phenomine_algorithms.imaging.regions",
         "phenomine_algorithms.imaging.segment",
-        "phenomine_algorithms.threads",
     )
 
     channel: DnaChannel = None
@@ -98,10 +97,11 @@ class Segment(Step):
     def run(self, data: ImageSet, context: Context) -> Result:
         channel = nuclear_channel(self.channel, data.channels)
 
-        def outline(field: int, progress: Progress) -> Ints:
-            return self.outline(read_field(data, field, (channel,))[channel], progress)
+        def outline(field: ImageSet, progress: Progress) -> Ints:
+            return self.outline(read_field(field, 0, (channel,))[channel], progress)
 
-        found = segment_fields(data, channel, outline, context.progress)
+        fields = [data.only(field) for field in range(len(data.fields))]
+        found = segment_fields(data, channel, outline, context.progress, fields, context.scheduler)
         empty = [found.plane(field).name for field, mask in enumerate(found.masks) if not mask.count]
         if not len(found.cells):
             raise InputError(f"No nuclei were found: {listed(empty)} seem blank in this channel.", field="channel")
@@ -124,17 +124,22 @@ def nuclear_channel(name: str | None, channels: Sequence[str]) -> str:
 
 
 def segment_fields(
-    images: ImageSet, channel: str, outline: Callable[[int, Progress], Array], progress: Progress
+    images: ImageSet,
+    channel: str,
+    outline: Callable[[Any, Progress], Array],
+    progress: Progress,
+    fields: Sequence[Any] | None = None,
+    scheduler: str | None = None,
 ) -> Segmentation:
-    """`outline` gives a field's label image."""
+    """`outline` gives the label image of each of `fields`, which by default are their numbers."""
     from phenomine_algorithms.imaging.regions import Regions
-    from phenomine_algorithms.threads import side_by_side
 
-    def one(field: int, progress: Progress) -> tuple[Mask, tuple[Floats, Floats]]:
+    def one(field: Any, progress: Progress) -> tuple[Mask, tuple[Floats, Floats]]:
         labels = outline(field, progress)
         return Mask.of(labels), Regions.of(labels).centres()
 
-    masks, centres = zip(*side_by_side(one, range(len(images.fields)), FIELDS_AT_ONCE, progress, "image"), strict=True)
+    fields = range(len(images.fields)) if fields is None else fields
+    masks, centres = zip(*for_each_field(one, fields, images.folder, scheduler, progress), strict=True)
     cells = cell_axis(images.fields, np.array([mask.count for mask in masks]), *np.hstack(centres))
     return Segmentation(images, channel, masks, cells)
 
@@ -160,5 +165,4 @@ def cell_axis(fields: Axis, counts: Any, x: Floats, y: Floats) -> Axis:
     ids = [f"{image}:{number}" for image, number in zip(homes.ids.tolist(), numbers.tolist(), strict=True)]
     # With its position in its key, a selected cell is not mistaken for its namesake in another segmentation.
     keys = [f"{name}@{at_x:.0f},{at_y:.0f}" for name, at_x, at_y in zip(ids, x.tolist(), y.tolist(), strict=True)]
-    inherited = {(f"{n} (map)" if n in ("image", "x", "y") else n): homes.annotations[n] for n in homes.columns}
-    return Axis.of("cell", ids, {"image": homes.ids, **inherited, "x": x, "y": y}, keys)
+    return Axis.of("cell", ids, cell_columns(homes, x, y), keys)

@@ -1,3 +1,4 @@
+from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
@@ -9,7 +10,7 @@ from phenomine.data.result import Fit, Result
 from phenomine.data.wording import counted, listed, match_name, offer, plural
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown, Texts
-from phenomine.steps.step import Context, Transform
+from phenomine.steps.step import Context, Transform, blaming
 from phenomine_algorithms.arrays import Bools
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
@@ -84,22 +85,13 @@ class Select(Transform):
         return "The estimate holds only for samples like the listed ones." if self.sample_ids else None
 
     def run(self, data: Dataset, context: Context) -> Result:
-        for name, wanted in self.samples.items():
-            groups = data.observations.groups(name, "samples")[1]
-            if not wanted:
-                raise InputError(f'No value is given for the column "{name}".', field="samples")
-            for value in wanted:
-                if match_name(value, groups) is None:
-                    raise InputError(f'Column "{name}" has no value "{value}". {offer(value, groups)}', field="samples")
+        with blaming("samples"):
+            in_groups(data.observations, self.samples, strict=True)
         return super().run(data, context)
 
     def training_rows(self, data: Dataset) -> Dataset:
         axis = data.observations
-        keep = self._listed(axis, self.sample_ids)
-        for name, wanted in self.samples.items():
-            codes, groups = axis.groups(name, "samples")
-            matches = {match_name(value, groups) for value in wanted}
-            keep &= np.isin(codes, [code for code, group in enumerate(groups) if group in matches])
+        keep = self._listed(axis, self.sample_ids) & in_groups(axis, self.samples)
         if not keep.any():
             field = "sample_ids" if self.sample_ids else "samples"
             raise InputError(f"No {axis.noun} meets all of these conditions.", field=field)
@@ -133,3 +125,17 @@ class Select(Transform):
             return axis.keys.isin(ids)
         inexact = [item.lower() for item in set(ids).difference(axis.ids.tolist())]
         return axis.ids.isin(ids) | axis.ids.str.lower().isin(inexact)
+
+
+def in_groups(axis: Axis, wanted: Mapping[str, Sequence[str]], *, strict: bool = False) -> Bools:
+    """The items that have one of the wanted values in every column. If `strict`, each value must occur."""
+    keep = np.ones(len(axis), dtype=bool)
+    for name, values in wanted.items():
+        codes, groups = axis.groups(name)
+        matches = {value: match_name(value, groups) for value in values}
+        if strict and not values:
+            raise InputError(f'No value is given for the column "{name}".')
+        for value in (value for value, match in matches.items() if strict and match is None):
+            raise InputError(f'Column "{name}" has no value "{value}". {offer(value, groups)}')
+        keep &= np.isin(codes, [code for code, group in enumerate(groups) if group in matches.values()])
+    return keep

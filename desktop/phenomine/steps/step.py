@@ -40,6 +40,8 @@ class Step(BaseModel):
     in_methods: ClassVar[str]  # what it did, as a sentence of a paper's methods, without the settings or the full stop
     changes_values: ClassVar[bool] = True  # False if it only drops or annotates rows and columns
     replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
+    follows: ClassVar[tuple[str, ...]] = ()  # the kinds of step, of which the latest is its default input
+    starts_afresh: ClassVar[bool] = False  # whether it makes other observations, which no fold need make again
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
 
     @classmethod
@@ -196,6 +198,20 @@ class Context:
     lineage: tuple[Stage, ...] = ()  # from the step that read the data down to the input
     referenced: Mapping[str, tuple[Stage, ...]] = field(default_factory=dict)  # the lineages of steps that it names
     labelling: Labelling = field(default_factory=Labelling)
+    scheduler: str | None = None  # the address of a Dask cluster to work on
+    patience: float | None = None  # seconds after which a step that can may return an unfinished result
+
+
+def dataset_stages(lineage: Sequence[Stage]) -> list[tuple[Stage, Dataset]]:
+    """Those that give a dataset, from where its observations began."""
+    stages = [(stage, stage.data) for stage in lineage if isinstance(stage.data, Dataset)]
+    start = 0
+    for place, (stage, _) in enumerate(stages[1:], start=1):
+        if stage.step.starts_afresh:
+            start = place
+        elif stage.step.changes_values or stage.step.follows_groups():
+            break
+    return stages[start:]
 
 
 CIRCULAR = "keeps clusters or predictions that the known groups had a part in"

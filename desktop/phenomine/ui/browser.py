@@ -15,6 +15,7 @@ ICONS = {
     "Test": "scale-balance",
     "Predict": "target",
     "Images": "microscope",
+    "Screen": "dots-grid",
 }
 _ID = Qt.ItemDataRole.UserRole
 

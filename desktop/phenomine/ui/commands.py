@@ -90,6 +90,12 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
             Command("open-crops", "Open single-cell crops…", partial(window.steps.new_step, CATALOGUE["read-crops"])),
+            Command("open-screen", "Process a screen…", partial(window.steps.new_step, CATALOGUE["process-screen"])),
+            Command(
+                "open-cellprofiler",
+                "Open CellProfiler output…",
+                partial(window.steps.new_step, CATALOGUE["read-cellprofiler"]),
+            ),
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
             Command("open-model", "Import a model…", documents.choose_model),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.wording import listed
+from phenomine.formats.files import data_folder
 from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
 from phenomine.formats.matrix_file import matrix_files_in
 from phenomine.formats.tsv import write_pieces
@@ -21,7 +22,7 @@ from phenomine.session.recipe import read_recipe
 from phenomine.session.relink import relinked
 from phenomine.session.session import Session
 from phenomine.session.snapshot import SUFFIX, ChangedElsewhere
-from phenomine.session.store import Address, Store, UnsavedWork, data_folder, unsaved_work
+from phenomine.session.store import Address, Store, UnsavedWork, unsaved_work
 from phenomine.steps.annotate_samples import AnnotateSamples
 from phenomine.steps.classifying.model_file import SUFFIX as MODEL_SUFFIX
 from phenomine.steps.read_arrays import ReadArrays

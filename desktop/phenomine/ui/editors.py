@@ -82,6 +82,10 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _folds(value, _text_columns(samples) if samples is not None else [])
         case "groups" if samples is not None:
             return _groups(value, samples)
+        case "well-groups" if isinstance(data, Dataset) and data.cells:
+            return _groups(value, data.cells.images.fields)
+        case "feature" if isinstance(data, Dataset):
+            return _choice([*unset, *((name, name) for name in data.features.ids[:5000].tolist())], value)
         case "counts":
             return _line(value if isinstance(value, str) else format_counts(value or ()), look.unset)
         case "numbers":

@@ -11,6 +11,7 @@ from phenomine.data.figures import Micrographs, Scatter
 from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
 from phenomine.data.wording import table_title
+from phenomine.steps.screening.sampled import MEASURING_STEPS
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.canvases.cells import CellsCanvas
@@ -75,7 +76,13 @@ class ResultPage(QWidget):
         self.only_selected.toggled.connect(self._narrow_table)
         self._table_tools = QWidget()
         row(self.only_selected, self.search, on=self._table_tools)
-        header = row(column(self.headline, self.notes, spacing=2), column(self.edit_button, None))
+        self.unfinished = Banner(
+            "Not all images are in this result yet. You can label cells meanwhile.",
+            "Update and go on",
+            lambda: workbench.rerun(id),
+        )
+        self.unfinished.hide()
+        header = row(column(self.headline, self.notes, self.unfinished, spacing=2), column(self.edit_button, None))
         header.setStretch(0, 1)
         self._layout = column(column(header, margin=8), spacing=0, on=self)
         self._stale_notice = QWidget()
@@ -143,6 +150,7 @@ class ResultPage(QWidget):
     def _show(self, result: Result) -> None:
         self.headline.setText(result.headline)
         say(self.notes, " ".join(result.notes))
+        self.unfinished.setVisible(result.unfinished)
         state, old, focused = self._state, self._body, QApplication.focusWidget()
         had_focus = focused is not None and self.isAncestorOf(focused)
         if old and old.isVisible() and isinstance(self.canvas, CellsCanvas):
@@ -209,20 +217,28 @@ class ResultPage(QWidget):
             return
         figure = self._result.figures.get(self.figures.current_name or "")
         self._lower.setVisible(figure is not None or not self._result.figures)
-        gates_cells = isinstance(figure, Scatter) and figure.points.noun == "cell"
+        gates_cells = self._shows_wells or (isinstance(figure, Scatter) and figure.points.noun == "cell")
         is_plot = figure is not None and not isinstance(figure, Micrographs)
-        wanted = gates_cells or (is_plot and "cell" in self._workbench.session.selection.keys)
-        source = next((node for node in graph.lineage(self.id)[::-1] if node.step.gives is Segmentation), None)
+        wanted = gates_cells or (is_plot and bool(self._workbench.session.selection.keys.keys() & {"cell", "well"}))
+        sources = (
+            n for n in graph.lineage(self.id)[::-1] if n.step.gives is Segmentation or n.step.use in MEASURING_STEPS
+        )
         if self.gated:
+            self.gated.of_wells = self._shows_wells
             self.gated.setVisible(wanted)
-        elif wanted and source and (found := cell_tabs.nuclei_of(self._result)):
-            self._add_gated(found)
-        elif wanted and source:
-            self._workbench.with_result(source.id, self._upper, lambda above: self._add_gated(above.data))
+        elif wanted and cell_tabs.nuclei_of(self._result):
+            self._add_gated(self._result)
+        elif wanted and (source := next(sources, None)):
+            self._workbench.with_result(source.id, self._upper, self._add_gated)
 
-    def _add_gated(self, found: object) -> None:
-        if self.gated is None and isinstance(found, Segmentation):
-            self.gated = GatedCells(self._workbench, found, self.id)
+    @property
+    def _shows_wells(self) -> bool:
+        return self.figures is not None and self.figures.current_name in ("plates", "hits")
+
+    def _add_gated(self, result: Result) -> None:
+        if self.gated is None and (found := cell_tabs.nuclei_of(result)):
+            self.gated = GatedCells(self._workbench, found, self.id, cell_tabs.calls_of(result))
+            self.gated.of_wells = self._shows_wells
             self._upper.addWidget(self.gated)
             self._upper.setSizes([7100, 2900])
 

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QStringListModel, Qt
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHeaderView,
     QLabel,
     QLayout,
+    QListView,
     QMessageBox,
     QPushButton,
     QToolButton,
@@ -96,6 +97,28 @@ def combo(options: Iterable[tuple[str, Any]], current: Any = None) -> QComboBox:
     box.view().setMinimumWidth(min(420, box.view().sizeHintForColumn(0) + 40))
     choose(box, current)
     return box
+
+
+class NameBox(QComboBox):
+    """A choice among names, each its own value, that stays quick with tens of thousands."""
+
+    def __init__(self, names: list[str], current: str | None) -> None:
+        super().__init__()
+        self._names, view = names, QListView(uniformItemSizes=True)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setMinimumContentsLength(min(14, len(names[0])))
+        self.setStyleSheet("combobox-popup: 0")  # the usual menu measures every item
+        self.setMaxVisibleItems(25)
+        self.setView(view)
+        self.setModel(QStringListModel(names, self))
+        view.setMinimumWidth(min(420, self.fontMetrics().horizontalAdvance(max(names, key=len)) + 40))
+        self.setCurrentIndex(max(0, self.findData(current)))
+
+    def currentData(self, role: int = 0) -> str:
+        return self.currentText()
+
+    def findData(self, data: Any, *_: Any, **__: Any) -> int:
+        return self._names.index(data) if data in self._names else -1
 
 
 def choose(box: QComboBox, value: Any) -> None:

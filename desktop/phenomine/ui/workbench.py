@@ -1,6 +1,7 @@
 """The session as the widgets see it: with signals, and with its slow calls moved to workers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ from phenomine.data.selection import Region
 from phenomine.session.graph import Node
 from phenomine.session.job import Job
 from phenomine.session.session import Session
-from phenomine.ui.workers import Lane, Task, Work
+from phenomine.ui.workers import Lane, Task, Work, Worker
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
 
@@ -34,8 +35,10 @@ class Workbench(QObject):
         super().__init__(parent)
         # Separate lanes, so that a long step holds up neither a save nor a view.
         self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
-        self.learning, self.pictures, self.copying = Lane(self), Lane(self), Lane(self)
-        self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying)
+        self.learning, self.pictures, self.copying, self.screens = (Lane(self) for _ in range(4))
+        self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying, self.screens)
+        self.patience = 10.0  # seconds before a screen shows what it has, and goes on behind
+        self._finishing: tuple[str, object] | None = None  # the node and the step of that screen
         self.printers: list[Any] = []  # of the figures that are being exported
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
@@ -81,6 +84,10 @@ class Workbench(QObject):
         def prepare() -> Work:
             nodes.extend(requests())
             jobs.append(self.session.plan(nodes))
+            jobs[0].patience = self.patience
+            if (busy := self.screens.worker) and busy.task.key in jobs[0].pending:
+                self.screens.cancel()
+                return partial(_after, busy, jobs[0].run)
             return jobs[0].run
 
         def done(_: None) -> None:
@@ -90,6 +97,8 @@ class Workbench(QObject):
                 self.session.accept(jobs[0], title)
                 if show:
                     self.ran.emit(nodes[-1].id)
+                if jobs[0].finished and jobs[0].finished[-1][1].unfinished:
+                    self._finish(jobs[0].finished[-1][0].id)
 
         def failed(error: Exception) -> None:
             if not isinstance(error, InputError):
@@ -134,12 +143,28 @@ class Workbench(QObject):
         self.active_class = id
         self.active_class_changed.emit()
 
+    def _finish(self, id: str) -> None:
+        """Run a step to its end in a lane of its own, while the user works with what it has done so far."""
+        job = self.session.plan([self.session.graph[id]])
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, InputError):
+                raise error
+            self.refused.emit(job.current, error)
+
+        title = job.current.step.title
+        self._finishing = id, job.current.step
+        self.screens.submit(Task(title, lambda: job.run, lambda _: self.session.accept(job, title), failed, id))
+
     def _existing(self, id: str) -> list[Node]:
         return [self.session.graph[id]] if id in self.session.graph else []
 
     def _on_change(self, kinds: set[str]) -> None:
         if self.active_class not in [None, *(each.id for each in self.session.classes)]:
             self.activate_class(None)
+        if self._finishing and getattr(self.session.graph.get(self._finishing[0]), "step", None) != self._finishing[1]:
+            self._finishing = None
+            self.screens.cancel()
         if kinds - {"view"}:
             self.steps_changed.emit()
         if kinds & {"label", "class"}:
@@ -147,3 +172,8 @@ class Workbench(QObject):
         if "view" in kinds:
             self.selection_changed.emit()
         self.changed.emit()
+
+
+def _after(other: Worker, work: Work, progress: Progress) -> Any:
+    other.wait()
+    return work(progress)

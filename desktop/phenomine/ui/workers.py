@@ -37,7 +37,16 @@ class Worker(QThread):
         self.fraction, self.activity = 0.0, ""
         self.outcome: Any = None
         self.error: Exception | None = None
-        self.began = time.monotonic()
+        self._began = self._paused_at = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds of work, without pauses."""
+        return (self._paused_at if self.progress.paused else time.monotonic()) - self._began
+
+    def pause(self, paused: bool) -> None:
+        self._began, self._paused_at = time.monotonic() - self.elapsed, time.monotonic()
+        self.progress.pause(paused)
 
     def run(self) -> None:
         try:

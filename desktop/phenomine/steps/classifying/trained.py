@@ -42,11 +42,26 @@ class TrainedModel:
 
     def judge(self, prepared: Dataset, progress: Progress = SILENT) -> tuple[Ints, Floats]:
         """Each observation's class, and its probability of every class."""
-        values = self.predictors.joined(prepared.values, self.predictors.encode(prepared.observations))
-        scores = np.empty((len(values), len(self.colors)))
-        for rows, part in progress.split(blocks(*values.shape)):
-            scores[rows] = self.classifier.scores(self.inputs(values[rows]), part)[0]
+        scores = self._scores(self.values_of(prepared), progress)
         return scores.argmax(axis=1), softmax(scores * self.sharpness)
+
+    def calls(self, values: Floats, progress: Progress = SILENT) -> tuple[Ints, Floats]:
+        """Each row's class, and the lead of its score over the next. Single precision stays so, and is faster."""
+        first, *others = self._scores(values, progress).T
+        called, best, second = np.zeros(len(values), dtype=int), first, np.full(len(values), -np.inf)
+        for each, scores in enumerate(others, start=1):
+            called[scores > best] = each
+            best, second = np.maximum(best, scores), np.maximum(second, np.minimum(best, scores))
+        return called, best - second
+
+    def values_of(self, prepared: Dataset) -> Floats:
+        return self.predictors.joined(prepared.values, self.predictors.encode(prepared.observations))
+
+    def _scores(self, values: Floats, progress: Progress) -> Floats:
+        scores = np.empty((len(values), len(self.colors)))
+        for rows, part in progress.split(blocks(*values.shape, budget=400_000)):
+            scores[rows] = self.classifier.scores(self.inputs(values[rows]), part)[0]
+        return scores
 
     def with_calls(self, result: Result, data: Dataset, called: Ints) -> Result:
         """The result, giving the data with a column of predictions. Cells are counted, and drawn in their images."""

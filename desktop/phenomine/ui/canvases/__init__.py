@@ -6,6 +6,7 @@ from typing import Any
 from phenomine.data import figures, plots
 from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
+from phenomine.data.screen import Screen
 from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.canvases.boundary import BoundaryCanvas
 from phenomine.ui.canvases.cells import CellsCanvas
@@ -15,6 +16,7 @@ from phenomine.ui.canvases.heatmap import HeatmapCanvas
 from phenomine.ui.canvases.lasso_lines import LassoLinesCanvas
 from phenomine.ui.canvases.micrographs import MicrographsCanvas
 from phenomine.ui.canvases.panels import ItemPlotsCanvas, PlotsCanvas
+from phenomine.ui.canvases.plates import PlatesCanvas
 from phenomine.ui.canvases.scatter import ScatterCanvas
 from phenomine.ui.canvases.tiles import TilesCanvas
 from phenomine.ui.workbench import Workbench
@@ -31,6 +33,8 @@ def make_canvas(
             return CurveCanvas(figure, result.tables[figure.table].frame, workbench, state)
         case figures.Grid():
             return GridCanvas(figure, workbench, state)
+        case figures.Plates():
+            return PlatesCanvas(figure, workbench, node, state)
         case figures.Boundary():
             return BoundaryCanvas(figure, workbench, state)
         case figures.LassoLines():
@@ -43,7 +47,7 @@ def make_canvas(
             return PlotsCanvas(figure, workbench, state)
         case plots.ItemPlots():
             return ItemPlotsCanvas(figure, workbench, state)
-        case figures.Micrographs(segmentation=Segmentation() as found):
+        case figures.Micrographs(segmentation=Segmentation() | Screen() as found):
             return CellsCanvas(figure, found, workbench, node, state)
         case figures.Micrographs():
             return MicrographsCanvas(figure, workbench, state)

@@ -81,8 +81,12 @@ class Canvas(QWidget):
         """A drop-down list whose value is saved with the view."""
         options = list(options)
         saved = self.saved.get(name, default)
-        box = self.choices[name] = combo(options, saved if saved in [value for _, value in options] else default)
+        box = combo(options, saved if saved in [value for _, value in options] else default)
         box.setMinimumContentsLength(min(16, max(len(text) for text, _ in options)) - 2)
+        return self.add_box(name, title, box, changed)
+
+    def add_box(self, name: str, title: str, box: QComboBox, changed: Callable[[], object]) -> QComboBox:
+        self.choices[name] = box
         box.setAccessibleName(title)
         box.currentIndexChanged.connect(lambda: changed())
         holder = QWidget()

@@ -13,6 +13,7 @@ from phenomine.data.figures import Micrographs
 from phenomine.data.images import Segmentation
 from phenomine.data.labels import CHOSEN, Label
 from phenomine.data.placement import Site
+from phenomine.data.screen import FoundCells
 from phenomine.data.selection import Outline, inside
 from phenomine.data.wording import cell_text
 from phenomine.session.labelling import relabel
@@ -24,6 +25,7 @@ from phenomine.ui.labelling.coach import Coach
 from phenomine.ui.labelling.correcting import correct
 from phenomine.ui.labelling.field_picture import Nuclei
 from phenomine.ui.labelling.panel import LabellingPanel
+from phenomine.ui.labelling.selected import selected_cells
 from phenomine.ui.labelling.tools import CORRECTING, Tools
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Ints
@@ -43,7 +45,7 @@ class CellsCanvas(MicrographsCanvas):
     """Cells are positions in the segmentation, and numbers their values in one field's mask."""
 
     def __init__(
-        self, figure: Micrographs, found: Segmentation, workbench: Workbench, node: str | None, state: Mapping[str, Any]
+        self, figure: Micrographs, found: FoundCells, workbench: Workbench, node: str | None, state: Mapping[str, Any]
     ) -> None:
         super().__init__(figure, workbench, state)
         self.coach, self._node = Coach.of(workbench, found, self), node
@@ -58,12 +60,15 @@ class CellsCanvas(MicrographsCanvas):
             item.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
             item.setZValue(10)
             self.box.addItem(item, ignoreBounds=True)
-        has_column = figure.cells is not None and figure.color_by
+        has_column = bool(figure.cells is not None and figure.color_by)
         self._coloring = coloring(figure.cells, figure.color_by) if figure.cells is not None and has_column else None
+        has_column = bool(has_column or figure.calls)
         overlays = [("nothing", ""), ("outlines", "outlines"), ("labels", "labels"), ("predictions", "predictions")]
         overlays += [("this result", "column")] * bool(has_column)
         self.add_choice("overlay", "Show", overlays, "column" if has_column else "predictions", self._change_overlay)
         self.tools = Tools(self.saved.get("tool", "move"))
+        for name in CORRECTING:  # a store is never edited
+            self.tools.by_name[name].setVisible(isinstance(found, Segmentation))
         self.tools.changed.connect(self._advise)
         self.panel = LabellingPanel(self.coach, node, brush=True) if node else None
         if self.panel:
@@ -98,7 +103,7 @@ class CellsCanvas(MicrographsCanvas):
         """To the marked cell, or else the one under the mouse."""
         mouse = self.box.mapSceneToView(self.view.mapToScene(self.view.mapFromGlobal(self.cursor().pos())))
         if len(cells := self.marked if len(self.marked) else self._cells_at(mouse)):
-            key = self.coach.found.cells.keys[int(cells[0])]
+            key = self.coach.found.keys_of(cells)[0]
             self.workbench.visit_requested.emit(self._node, "gallery", lambda view: view.show_similar(key))
         else:
             self.workbench.told.emit("Point at a cell, then press S.")
@@ -120,7 +125,7 @@ class CellsCanvas(MicrographsCanvas):
     def describe(self, point: QPointF) -> str:
         if not len(cells := self._cells_at(point)):
             return ""
-        axis, column, key = self.figure.cells, self.figure.color_by, self.coach.found.cells.keys[cells[0]]
+        axis, column, key = self.figure.cells, self.figure.color_by, self.coach.found.keys_of(cells)[0]
         text = self.coach.describe(int(cells[0]))
         if axis is not None and column and key in axis.keys:
             text += f"\n{column}: {cell_text(axis.annotations[column][axis.keys.get_loc(key)])}"
@@ -140,10 +145,13 @@ class CellsCanvas(MicrographsCanvas):
 
     def find_nuclei(self, field: int) -> Nuclei:
         self.coach.finder.square_side()  # so that `reveal` finds it ready
+        self.coach.sites(np.arange(*self.coach.found.first_cell[field : field + 2]))
         return Nuclei.of(self.coach.finder.mask(field))
 
     def legend_keys(self) -> list[Key | None]:
         by_column = self._coloring.key if self._coloring and self.chosen("overlay") == "column" else None
+        if (calls := self.figure.calls) and self.chosen("overlay") == "column":
+            by_column = Key("Scored as", tuple(calls.colors.values()), tuple(calls.colors))
         return [by_column, *super().legend_keys()]
 
     def show_field(self, field: int, picture: Array | InputError, nuclei: Nuclei | None) -> None:
@@ -162,9 +170,13 @@ class CellsCanvas(MicrographsCanvas):
     def follow_selection(self) -> None:
         """Mark the selected cells, in another image if this one has none."""
         self._mark_selected()
-        axis, selection = self.coach.found.cells, self.workbench.session.selection
-        if not len(self.marked) and len(cells := np.flatnonzero(selection.mask(axis.noun, axis.keys))):
-            self.turn_to(self.coach.finder.fields(cells))
+        selection = self.workbench.session.selection
+        if (
+            not len(self.marked)
+            and "cell" in selection.keys
+            and len(cells := selected_cells(selection, self.coach.found))
+        ):
+            self.turn_to(self.coach.finder.fields(np.sort(cells)))
         elif not len(self.marked):
             super().follow_selection()
 
@@ -187,8 +199,10 @@ class CellsCanvas(MicrographsCanvas):
 
     def _fill_colors(self) -> Array:
         cells, overlay, coach = self._cells, self.chosen("overlay"), self.coach
+        if overlay == "column" and (calls := self.figure.calls):
+            return np.array([*calls.colors.values(), ""])[np.minimum(calls.classes[cells], len(calls.colors))]
         if overlay == "column" and self._coloring and self.figure.cells is not None:
-            rows = self.figure.cells.keys.get_indexer(coach.found.cells.keys[cells])
+            rows = self.figure.cells.keys.get_indexer(coach.found.keys_of(cells))
             return np.array([*self._coloring.colors, ""])[np.where(rows >= 0, self._coloring.codes[rows], -1)]
         found = [
             (coach.label_of(cell) if overlay in ("labels", "predictions") else None)
@@ -223,8 +237,7 @@ class CellsCanvas(MicrographsCanvas):
         self._advise()
 
     def _mark_selected(self) -> None:
-        axis, cells = self.coach.found.cells, self._cells
-        self._mark(cells[self.workbench.session.selection.mask(axis.noun, axis.keys[cells])])
+        self._mark(self._cells[self.workbench.session.selection.mask("cell", self.coach.found.keys_of(self._cells))])
 
     # Gestures
 
@@ -282,7 +295,7 @@ class CellsCanvas(MicrographsCanvas):
     def _choose(self, cells: Ints, *, add: bool) -> None:
         """Label cells with the class in hand, or else select them."""
         if (brush := self.workbench.active_class) is None:
-            self.workbench.select("cell", self.coach.found.cells.keys[cells], add=add)
+            self.workbench.select("cell", self.coach.found.keys_of(cells), add=add)
         else:
             self._mark(_NONE)
             self.coach.label(cells, [brush] * len(cells), CHOSEN)
@@ -304,7 +317,7 @@ class CellsCanvas(MicrographsCanvas):
     def _finish(self, path: Outline, *, add: bool) -> None:
         if self.nuclei is None or self.field is None or self._node is None:
             return
-        if self.tools.current in CORRECTING:
-            correct(self.workbench, self._node, self.coach.found, self.field, path, self.state(), self._put_tool_down)
+        if self.tools.current in CORRECTING and isinstance(found := self.coach.found, Segmentation):
+            correct(self.workbench, self._node, found, self.field, path, self.state(), self._put_tool_down)
         else:
             self._choose(self._cells[inside(path, *self.nuclei.centres[1:].T)], add=add)

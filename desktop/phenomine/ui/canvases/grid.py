@@ -20,7 +20,7 @@ _MARKS = ("#d55e00", "#e69f00")
 _SHADES = 64
 
 
-class _Squares(pg.GraphicsObject):
+class Squares(pg.GraphicsObject):
     """Drawn in the window's pixels, so that numbers keep their size, and are left out where they do not fit."""
 
     def __init__(self, rows: int, columns: int) -> None:
@@ -61,7 +61,7 @@ class GridCanvas(Canvas):
         self.view.addItem(self.legend)
         set_titles(plot, figure.x_title, figure.y_title)
         name_ticks(plot, figure.x_names, figure.y_names)
-        self.squares = _Squares(len(figure.y_names), len(figure.x_names))
+        self.squares = Squares(len(figure.y_names), len(figure.x_names))
         self.box.addItem(self.squares)
         titles = list(figure.layers)
         self.add_choice("layer", "Show", zip(titles, titles, strict=True), titles[0], self._draw)

@@ -15,6 +15,8 @@ from phenomine.ui.canvases.base import Canvas, Viewport
 from phenomine.ui.canvases.coloring import Key, Legend
 from phenomine.ui.labelling.field_picture import FieldReader, Nuclei, compose, tint_color
 from phenomine.ui.labelling.looks import LookButton
+from phenomine.ui.labelling.selected import selected_fields
+from phenomine.ui.widgets import NameBox
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Array, Ints
 from phenomine_algorithms.errors import InputError
@@ -52,8 +54,8 @@ class MicrographsCanvas(Canvas):
         self.view.addItem(self.box)
         self.view.addItem(self.legend)
 
-        fields = [(name, name) for name in images.fields.ids.tolist()]
-        chooser = self.add_choice("field", "Image", fields, fields[0][0], self.load)
+        fields = images.fields.ids.tolist()
+        chooser = self.add_box("field", "Image", NameBox(fields, state.get("field")), self.load)
         for key, step in ((Qt.Key.Key_PageUp, -1), (Qt.Key.Key_PageDown, 1)):
             shortcut = QShortcut(QKeySequence(key), self, context=Qt.ShortcutContext.WidgetWithChildrenShortcut)
             shortcut.activated.connect(
@@ -83,12 +85,11 @@ class MicrographsCanvas(Canvas):
         self.box.translateBy(self.box.mapToView(event.lastPos()) - self.box.mapToView(event.pos()))
 
     def follow_selection(self) -> None:
-        fields = self.figure.images.fields
-        self.turn_to(np.flatnonzero(self.workbench.session.selection.mask(fields.noun, fields.keys)))
+        self.turn_to(selected_fields(self.workbench.session.selection, self.figure.images.fields))
 
     def turn_to(self, fields: Ints) -> None:
         """Show one of these fields, unless one is on screen."""
-        if len(fields) and self.field is not None and self.field not in fields:
+        if len(fields) and self.choices["field"].currentIndex() not in fields:
             self.choices["field"].setCurrentIndex(int(fields[0]))
 
     def find_nuclei(self, field: int) -> Nuclei | None:
@@ -105,8 +106,9 @@ class MicrographsCanvas(Canvas):
         stains, known = look.shown(self.chosen("channel")), self.nuclei if field == self.field else None
 
         def prepare(_: Progress) -> tuple[Array | InputError, Nuclei | None]:
-            nuclei = known or self.find_nuclei(field)
+            nuclei = known
             try:
+                nuclei = known or self.find_nuclei(field)
                 return compose(*reader.read(field, same_scale=look.same_scale), stains), nuclei
             except InputError as error:  # outlines and labels are in the session, so they can still be shown
                 return error, nuclei

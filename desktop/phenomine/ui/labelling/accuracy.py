@@ -9,7 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QResizeEvent, QShowEvent
 
-from phenomine.data.images import Segmentation
+from phenomine.data.images import cell_columns
+from phenomine.data.screen import FoundCells
 from phenomine.data.wording import counted, listed
 from phenomine.session.learner import Accuracy
 from phenomine.ui import theme
@@ -22,7 +23,7 @@ from phenomine.ui.workers import Work
 
 
 class AccuracyCanvas(Canvas):
-    def __init__(self, workbench: Workbench, found: Segmentation, node: str, state: Mapping[str, Any]) -> None:
+    def __init__(self, workbench: Workbench, found: FoundCells, node: str, state: Mapping[str, Any]) -> None:
         hint = "Click a square to see its cells. If the curve still rises, more labels will help."
         super().__init__(workbench, {**state, "zoom": None}, Viewport(enableMouse=False), hint)
         self._coach, self._node = Coach.of(workbench, found, self), node
@@ -36,7 +37,7 @@ class AccuracyCanvas(Canvas):
         self.curve = self._plot.plot(pen=pg.mkPen(theme.ACCENT, width=2), symbol="o", symbolSize=6)
         self.curve.setSymbolBrush(theme.ACCENT)
         self.curve.setSymbolPen(None)
-        groups = [name for name in found.cells.columns if name not in ("x", "y")]
+        groups = list(cell_columns(found.images.fields, *np.zeros((2, 0))))[:-2]
         self.add_choice(
             "group", "Keep together", [("replicates", None), *zip(groups, groups, strict=True)], None, self._ask
         )
@@ -73,7 +74,7 @@ class AccuracyCanvas(Canvas):
 
     def _show(self, accuracy: Accuracy | None) -> None:
         self.accuracy, learner = accuracy, self._coach.learner
-        unit = self.chosen("group") or (learner.data.replicate[-1] if learner and learner.data.replicate else "cell")
+        unit = self.chosen("group") or (learner.replicate[-1] if learner and learner.replicate else "cell")
         self._plot.setVisible(accuracy is not None)
         if accuracy is None:
             self.matrix.show_counts([], np.zeros((0, 0), dtype=int))
@@ -115,5 +116,5 @@ class AccuracyCanvas(Canvas):
         if self.accuracy and (square := self.matrix.square_at(self.matrix.mapFromScene(event.scenePos()))):
             found, (truth, called) = self.accuracy, square
             if len(cells := found.cells[(found.classes == truth.id) & (found.assessment.called == called.id)]):
-                self.workbench.select("cell", self._coach.found.cells.keys[cells])
+                self.workbench.select("cell", self._coach.found.keys_of(cells))
                 self.workbench.visit_requested.emit(self._node, "gallery", lambda view: view.fetch("selected"))

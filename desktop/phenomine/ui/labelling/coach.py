@@ -9,16 +9,19 @@ from PySide6.QtCore import QObject, Signal
 from shiboken6 import isValid
 
 from phenomine.data.dataset import Dataset
-from phenomine.data.images import Segmentation
 from phenomine.data.labels import CellClass
-from phenomine.data.placement import CellFinder, Placement
+from phenomine.data.placement import Placement, Site
+from phenomine.data.screen import FoundCells, Screen
 from phenomine.data.wording import counted
+from phenomine.screen.cells import finder_for
 from phenomine.session import labelling
-from phenomine.session.learner import Guesses, Learner
+from phenomine.session.learner import BaseLearner, Guesses, Learner
+from phenomine.session.screen_learner import ScreenGuesses, ScreenLearner
 from phenomine.ui.labelling.field_picture import FieldReader
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workers import Task, Work
 from phenomine_algorithms.arrays import Ints
+from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
 
 _PAINTING_SECONDS = 0.025
@@ -29,14 +32,14 @@ class Coach(QObject):
     placed = Signal()  # the labels or the classes have changed
     guessed = Signal()  # the predictions, or whether there can be any
 
-    def __init__(self, workbench: Workbench, found: Segmentation) -> None:
+    def __init__(self, workbench: Workbench, found: FoundCells) -> None:
         super().__init__()
         self.workbench, self.found, self._session = workbench, found, workbench.session
-        self.finder, self.reader = CellFinder(found), FieldReader(found.images)
+        self.finder, self.reader = finder_for(found), FieldReader(found.images)
         self.placement = Placement()
         self.classes: dict[int, CellClass] = {}
-        self.learner: Learner | None = None
-        self.guesses: Guesses | None = None
+        self.learner: BaseLearner | None = ScreenLearner(found) if isinstance(found, Screen) else None
+        self.guesses: Guesses | ScreenGuesses | None = None
         self.lacks_measurements = False
         self.views: list[QObject] = []
         self._measurements: list[str] | None = None  # the results that were searched for this segmentation's
@@ -47,7 +50,7 @@ class Coach(QObject):
         self._find_measurements()
 
     @classmethod
-    def of(cls, workbench: Workbench, found: Segmentation, view: QObject) -> "Coach":
+    def of(cls, workbench: Workbench, found: FoundCells, view: QObject) -> "Coach":
         """The one for these nuclei, which lasts as long as a view of them does."""
         key = _identity(found)
         if key not in workbench.coaches:
@@ -61,10 +64,16 @@ class Coach(QObject):
         return self.classes.get(label.class_id) if label else None
 
     def guess_for(self, cell: int) -> CellClass | None:
-        return self.classes.get(int(self.guesses.called[cell])) if self.guesses else None
+        return self.classes.get(self.guesses.of(cell)) if self.guesses else None
+
+    def sites(self, cells: Ints) -> list[Site]:
+        """On a worker, for cells that are about to be shown."""
+        if self.learner:
+            self.learner.remember(cells)
+        return self.finder.sites(cells)
 
     def describe(self, cell: int, *, blind: bool = False) -> str:
-        lines = [self.found.cells.ids[cell]]
+        lines = [self.found.id_of(cell)]
         for label in () if blind else self.placement.on_cell.get(cell, ()):
             if label.class_id in self.classes:
                 lines.append(f"labelled: {self.classes[label.class_id].name} ({label.origin})")
@@ -97,7 +106,12 @@ class Coach(QObject):
 
     def ask(self, owner: QObject, prepare: Callable[[], Work], use: Callable[[Any], object]) -> None:
         """Work something out once the model has caught up with the labels. The owner's latest request wins."""
-        self.workbench.learning.submit(Task("Learning", prepare, use, key=id(owner), owner=owner))
+        self.workbench.learning.submit(Task("Learning", prepare, use, self._complain, id(owner), owner))
+
+    def _complain(self, error: Exception) -> None:
+        if not isinstance(error, InputError):
+            raise error
+        self.workbench.told.emit(str(error))
 
     def _once_placed(self, cells: Ints, edit: Callable[[], object]) -> None:
         """Edit now if no mask must be unpacked for it, as is so for all cells on screen."""
@@ -132,7 +146,7 @@ class Coach(QObject):
         self.placed.emit()
 
     def _find_measurements(self) -> None:
-        if self._retired():
+        if self._retired() or isinstance(found := self.found, Screen):
             return
         session, wanted = self.workbench.session, _identity(self.found)
         candidates = [node.result for node in session.graph.values() if labelling.measures(node)][::-1]
@@ -143,7 +157,11 @@ class Coach(QObject):
         def search(progress: Progress) -> Learner | None:
             for data in (results.get(id).data for id in candidates):
                 if isinstance(data, Dataset) and data.cells and _identity(data.cells) == wanted:
-                    return before if before and before.data is data else Learner(data, self.found, progress)
+                    return (
+                        before
+                        if isinstance(before, Learner) and before.data is data
+                        else Learner(data, found, progress)
+                    )
             return None
 
         def use(learner: Learner | None) -> None:
@@ -164,14 +182,16 @@ class Coach(QObject):
 
     def _catch_up(self, part: str, prepare: Callable[[], Work], use: Callable[[Any], object]) -> None:
         # Ahead of what waits, since a fetch needs the predictions that follow from the latest label.
-        self.workbench.learning.submit(Task("Learning", prepare, use, key=(self, part)), first=True)
+        self.workbench.learning.submit(Task("Learning", prepare, use, self._complain, (self, part)), first=True)
 
 
-def _after_painting(learner: Learner, placement: Placement, progress: Progress) -> Guesses | None:
+def _after_painting(learner: BaseLearner, placement: Placement, progress: Progress) -> Guesses | None:
     time.sleep(_PAINTING_SECONDS)  # or else training takes the core on which the new label is being drawn
     return learner.train(placement, progress)
 
 
-def _identity(found: Segmentation) -> object:
+def _identity(found: FoundCells) -> object:
     """Equal for the copies of one segmentation that a reopened session's results hold."""
+    if isinstance(found, Screen):
+        return found.images.folder, found.store, found.id
     return found.images.folder, found.images.planes, found.masks

@@ -10,20 +10,24 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QCheckBox, QToolBar
 
-from phenomine.data.images import Segmentation
+from phenomine.data.figures import Calls
 from phenomine.data.labels import CHOSEN, RANDOM, SUGGESTED
+from phenomine.data.screen import FoundCells, Screen
 from phenomine.data.wording import counted
-from phenomine.session.learner import audit_sample
+from phenomine.screen.cells import spans
+from phenomine.session.learner import Search, audit_sample
 from phenomine.ui import theme
 from phenomine.ui.labelling.gallery import Gallery
-from phenomine.ui.labelling.gated import selected_cells
 from phenomine.ui.labelling.grid import USUAL_SIDE
 from phenomine.ui.labelling.panel import LabellingPanel
+from phenomine.ui.labelling.selected import selected_cells
 from phenomine.ui.widgets import button, choose, column, combo, label, named, row, tip, tool_button
 from phenomine.ui.workbench import Workbench
-from phenomine.ui.workers import Work
+from phenomine.ui.workers import Task, Work
 from phenomine_algorithms.arrays import Ints
+from phenomine_algorithms.progress import Progress
 
+_MOST_FIELDS = 500
 _NONE: Ints = np.empty(0, dtype=int)
 
 
@@ -66,6 +70,7 @@ _FETCHES = {
         *("Every cell has been audited.", RANDOM, "", True),
     ),
     "selected": _Fetch("Selected in a plot or table", _KEYS, "No cells are selected."),
+    "scored": _Fetch("Scored as {}", "Surest first. Label wrong ones with 1 to 9, and train again.", "No cell was."),
     "predicted": _Fetch(
         "Predicted {}",
         "Surest first. Correct wrong ones with 1 to 9; A accepts the page.",
@@ -76,8 +81,11 @@ _FETCHES = {
 
 
 class FetchingGallery(Gallery):
-    def __init__(self, workbench: Workbench, found: Segmentation, node: str, state: Mapping[str, Any]) -> None:
+    def __init__(
+        self, workbench: Workbench, found: FoundCells, node: str, state: Mapping[str, Any], calls: Calls | None
+    ) -> None:
         super().__init__(workbench, found, node)
+        self._scored = calls
         self._example: str | None = state.get("example")  # the key of the cell that others should resemble
         self._resume: int = state.get("place", 0)
         self._waiting = False  # for measurements or predictions
@@ -86,6 +94,8 @@ class FetchingGallery(Gallery):
         self.choice.setMinimumContentsLength(20)
         self.again_button = tool_button("Fetch again", theme.icon("refresh"))
         self.again_button.clicked.connect(lambda: self._fetch())
+        self.search_all_button = button("Search all", self._search_all)
+        self.search_all_button.hide()
         self.accept_button = button("Accept page", self.accept_page)
         self.accept_button.setToolTip(tip("Make labels of the predictions in view, and turn the page (A)"))
         channels = [("all", None), *((name, name) for name in found.images.channels)]
@@ -102,11 +112,11 @@ class FetchingGallery(Gallery):
         controls.setIconSize(controls.iconSize() * 0.75)
         for widget in (self.choice, self.again_button, self.channels, self.look_button, self.outlines, self.count):
             controls.addWidget(widget).setVisible(widget is not self.channels or len(channels) > 2)
-        footer = row(self.hint, self.accept_button, margin=4)
+        footer = row(self.hint, self.search_all_button, self.accept_button, margin=4)
         footer.setStretch(0, 1)
         row(column(controls, self.grid, footer, spacing=0), self.panel, spacing=0, on=self)
 
-        self._list_choices(state.get("show", "all"))
+        self._list_choices(state.get("show", "scored 0" if calls else "all"))
         self.choice.currentIndexChanged.connect(self._on_choice)
         self.choice.activated.connect(lambda: self.grid.setFocus())
         self.channels.currentIndexChanged.connect(self._change_look)
@@ -153,6 +163,9 @@ class FetchingGallery(Gallery):
             for kind, fetch in _FETCHES.items():
                 if "{}" not in fetch.title:
                     self.choice.addItem(fetch.title, kind)
+                elif kind == "scored":
+                    for place, name in enumerate(self._scored.colors if self._scored else ()):
+                        self.choice.addItem(fetch.title.format(name), f"{kind} {place}")
                 elif self.coach.classes:
                     self.choice.insertSeparator(self.choice.count())
                     for each in self.coach.classes.values():
@@ -181,7 +194,7 @@ class FetchingGallery(Gallery):
 
     def _on_choice(self) -> None:
         if self._kind == "similar" and len(self.grid.cells):
-            self._example = self.coach.found.cells.keys[int(self.grid.cells[self.grid.current])]
+            self._example = self.current_key()
         self._fetch()
 
     def _lack(self) -> str:
@@ -194,38 +207,61 @@ class FetchingGallery(Gallery):
         if not going_on:
             self.trail.clear()
         self.count.setText("Fetching…")
-        self.coach.ask(self, self._search, self._show)
+        self.coach.ask(self, lambda: self._search(Search()), self._show)
 
-    def _search(self) -> Work:
-        """The work gives the cells, or those and another class for each."""
+    def _search_all(self) -> None:
+        """As a step does, with progress and Cancel."""
+        wanted, work = self.choice.currentData(), self._search(Search(np.inf))
+
+        def show(answer: Any) -> None:
+            if wanted == self.choice.currentData():
+                self._show(answer)
+
+        self.workbench.steps.submit(Task("Searching the screen", lambda: work, show, key=id(self), owner=self))
+
+    def _search(self, search: Search) -> Work:
+        """The work gives the cells, or those and another class for each; and the search."""
+        find = self._finder(search)
+
+        def work(progress: Progress) -> tuple[Any, Search]:
+            search.progress = progress
+            return find(progress), search
+
+        return work
+
+    def _finder(self, search: Search) -> Work:
         coach, (kind, _, subject) = self.coach, str(self.choice.currentData()).partition(" ")
-        learner, guesses, placement, keys = coach.learner, coach.guesses, coach.placement, coach.found.cells.keys
-        example, bench = pd.Index([self._example or ""], dtype="str"), self.workbench
+        learner, guesses, placement, found = coach.learner, coach.guesses, coach.placement, coach.found
+        example, selection = pd.Index([self._example or ""], dtype="str"), self.workbench.session.selection
         match kind:
             case "all":
-                return lambda _: np.arange(len(keys))
+                return lambda _: _spread(found)
+            case "scored" if calls := self._scored:
+                return lambda _: calls.surest[int(subject)]
             case "audit":
-                return lambda _: audit_sample(len(keys), placement)
+                return lambda _: audit_sample(found.count, placement)
             case "selected":
-                return lambda _: selected_cells(bench, coach.found)
+                return lambda _: selected_cells(selection, found)
             case "labelled":
                 labelled = placement.labelled.items()
                 return lambda _: np.array([c for c, label in labelled if label.class_id == int(subject)][::-1], int)
             case "similar" if learner:
-                return lambda progress: (
-                    learner.similar(int(cell), progress) if (cell := keys.get_indexer(example)[0]) >= 0 else _NONE
+                return lambda _: (
+                    learner.similar(int(cell), search) if (cell := found.cells_with(example)[0]) >= 0 else _NONE
                 )
             case "unusual" if learner:
-                return lambda progress: learner.unusual(placement, progress)
+                return lambda _: learner.unusual(placement, search)
             case "mislabelled" if learner and guesses:
                 return lambda progress: learner.mislabelled(placement, progress)
             case "uncertain" if learner and guesses:
-                return lambda _: learner.uncertain(placement, guesses)
+                return lambda _: learner.uncertain(placement, guesses, search)
             case "predicted" if learner and guesses:
-                return lambda _: learner.predicted(placement, guesses, int(subject))
+                return lambda _: learner.predicted(placement, guesses, int(subject), search)
         return lambda _: _NONE
 
-    def _show(self, answer: Ints | tuple[Ints, Ints]) -> None:
+    def _show(self, outcome: tuple[Ints | tuple[Ints, Ints], Search]) -> None:
+        answer, search = outcome
+        self.calls = self._scored if self._kind in ("all", "selected", "scored") else None
         cells, others = answer if isinstance(answer, tuple) else (answer, _NONE)
         fetch, lack = _FETCHES[self._kind], self._lack()
         self.origin, self._waiting = fetch.origin, bool(lack)
@@ -234,5 +270,14 @@ class FetchingGallery(Gallery):
         self.grid.go_to(self._resume, to_top=True)
         self._resume = 0
         self.count.setText(counted(len(cells), "cell"))
-        self.hint.setText(fetch.hint)
+        is_partial, total = 0 < search.searched < self.coach.found.count, self.coach.found.count
+        self.search_all_button.setVisible(is_partial)
+        self.hint.setText(fetch.hint + f" Searched {search.searched:,} of {total:,} cells." * is_partial)
         self._follow_model()
+
+
+def _spread(found: FoundCells) -> Ints:
+    """Every cell or, of a large screen, those of fields from all over it."""
+    counts = np.diff(found.first_cell)
+    stride = len(counts) // _MOST_FIELDS + 1 if isinstance(found, Screen) else 1
+    return spans(found.first_cell[:-1][::stride], counts[::stride])

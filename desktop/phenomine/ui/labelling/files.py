@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from phenomine.data.images import Segmentation
 from phenomine.data.labels import Labelling
 from phenomine.data.wording import counted
 from phenomine.formats.label_table import label_table, read_labels
@@ -48,6 +49,9 @@ class LabelFiles:
 
     def export_masks(self, coach: Coach) -> None:
         found, classes = coach.found, _classes(coach)
+        if not isinstance(found, Segmentation):
+            self._workbench.told.emit("A screen's masks are in its store.")
+            return
 
         def write(folder: Path, progress: Progress) -> None:
             write_masks(found, folder / "nuclei", progress.part(0, 0.5))

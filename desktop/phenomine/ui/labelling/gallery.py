@@ -8,8 +8,9 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMenu, QWidget
 
-from phenomine.data.images import Segmentation
-from phenomine.data.labels import ACCEPTED, CHOSEN, RANDOM
+from phenomine.data.figures import Calls
+from phenomine.data.labels import ACCEPTED, CHOSEN, RANDOM, CellClass
+from phenomine.data.screen import FoundCells
 from phenomine.session.session import Edit
 from phenomine.ui.labelling.coach import Coach
 from phenomine.ui.labelling.grid import USUAL_SIDE, Caption, ThumbnailGrid
@@ -23,16 +24,17 @@ from phenomine_algorithms.arrays import Ints
 class Gallery(QWidget):
     """Subclasses choose the cells, and lay the parts out."""
 
-    def __init__(self, workbench: Workbench, found: Segmentation, node: str) -> None:
+    def __init__(self, workbench: Workbench, found: FoundCells, node: str, calls: Calls | None = None) -> None:
         super().__init__()
         self.workbench, self.node = workbench, node
         self.coach = coach = Coach.of(workbench, found, self)
         self.origin = CHOSEN  # of the labels given here
+        self.calls = calls  # while there are any, they are shown instead of the quick model's guesses
         self.channel: str | None = None
         self.second_opinions: dict[int, int] = {}  # for labelled cells, the id of a class to ask about
         self.trail = WeakKeyDictionary[Edit, tuple[Ints, int]]()  # the list and the place at which each was made
         self._undone = len(workbench.session.undone)
-        source = CellSource(coach.reader, coach.finder.sites, coach.finder.square_side, coach.finder.mask)
+        source = CellSource(coach.reader, found.fields_of, coach.sites, coach.finder.square_side, coach.finder.mask)
         self.grid = ThumbnailGrid(Thumbnails(source, workbench.pictures, self), self._caption, self._describe)
         self.grid.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         self.grid.customContextMenuRequested.connect(self._offer)
@@ -65,7 +67,9 @@ class Gallery(QWidget):
         """Make labels of the predictions that the user can see, and turn the page."""
         page, coach = self.grid.page, self.coach
         cells = self.grid.cells[page.start : page.stop].tolist()
-        guesses = {cell: guess.id for cell in cells if not coach.label_of(cell) and (guess := coach.guess_for(cell))}
+        guesses = {
+            cell: guess.id for cell in cells if not coach.label_of(cell) and (guess := self._guess(cell)) and guess.id
+        }
         if self.blind:
             self.workbench.told.emit("An audit needs your own judgement of each cell.")
         elif coach.guesses is None:
@@ -76,9 +80,12 @@ class Gallery(QWidget):
             self._label(np.array(list(guesses), dtype=int), list(guesses.values()), ACCEPTED, page.start)
             self._advance(page.stop, to_top=True)
 
+    def current_key(self) -> str:
+        return str(self.coach.found.keys_of(self.grid.cells[[self.grid.current]])[0])
+
     def find_similar(self) -> None:
         if len(self.grid.cells):
-            key = self.coach.found.cells.keys[int(self.grid.cells[self.grid.current])]
+            key = self.current_key()
             self.workbench.visit_requested.emit(self.node, "gallery", lambda view: view.show_similar(key))
 
     def show_in_image(self) -> None:
@@ -127,13 +134,21 @@ class Gallery(QWidget):
         if place >= len(self.grid.cells):
             self.reached_end()
 
+    def _guess(self, cell: int) -> CellClass | None:
+        """With the id 0 if the session has no such class."""
+        if self.calls is None:
+            return self.coach.guess_for(cell)
+        for name, color in list(self.calls.colors.items())[self.calls.classes[cell] :][:1]:
+            return next((each for each in self.coach.classes.values() if each.name == name), CellClass(0, name, color))
+        return None
+
     def _caption(self, cell: int) -> Caption:
         label, given = self.coach.placement.labelled.get(cell), self.coach.label_of(cell)
         if label and given and (label.origin == RANDOM or not self.blind):
             other = self.coach.classes.get(self.second_opinions.get(cell, -1), given)
             text = f"✓ {given.name}" if label.origin == ACCEPTED else given.name
             return Caption(text, given.color, solid=True, note="" if other == given else f"{other.name}?")
-        guess = None if self.blind else self.coach.guess_for(cell)
+        guess = None if self.blind else self._guess(cell)
         return Caption(f"{guess.name}?", guess.color) if guess else Caption()
 
     def _describe(self, cell: int) -> str:

@@ -1,26 +1,21 @@
 """The cells that are selected in a plot, shown beside it."""
 
-import numpy as np
 from PySide6.QtGui import QShowEvent
 
-from phenomine.data.images import Segmentation
+from phenomine.data.figures import Calls
+from phenomine.data.screen import FoundCells
 from phenomine.data.wording import counted
 from phenomine.ui import theme
 from phenomine.ui.labelling.gallery import Gallery
+from phenomine.ui.labelling.selected import selected_cells
 from phenomine.ui.widgets import column, label, row, tool_button
 from phenomine.ui.workbench import Workbench
-from phenomine_algorithms.arrays import Ints
-
-
-def selected_cells(workbench: Workbench, found: Segmentation) -> Ints:
-    """Shuffled, so that the first few show what all are like."""
-    cells = np.flatnonzero(workbench.session.selection.mask(found.cells.noun, found.cells.keys))
-    return np.random.default_rng(0).permutation(cells)
 
 
 class GatedCells(Gallery):
-    def __init__(self, workbench: Workbench, found: Segmentation, node: str) -> None:
-        super().__init__(workbench, found, node)
+    def __init__(self, workbench: Workbench, found: FoundCells, node: str, calls: Calls | None) -> None:
+        super().__init__(workbench, found, node, calls)
+        self.of_wells = False  # whether it shows the selected wells' cells, even if cells are selected
         self.count = label(role="muted", wrap=False)
         self.open_button = tool_button("Open in the gallery", theme.icon("arrow-expand"))
         self.open_button.clicked.connect(
@@ -36,7 +31,12 @@ class GatedCells(Gallery):
 
     def _follow(self) -> None:
         if self.isVisible() and self._shown is not (selection := self.workbench.session.selection):
-            self._shown, cells = selection, selected_cells(self.workbench, self.coach.found)
+            self._shown, cells = selection, selected_cells(selection, self.coach.found, of_wells=self.of_wells)
             self.count.setText(counted(len(cells), "cell") if len(cells) else "")
             self.trail.clear()
-            self.show_cells(cells, "Drag around points to see their cells.")
+            self.show_cells(
+                cells,
+                "Click a well or a hit to see its cells."
+                if self.of_wells
+                else "Drag around points to see their cells.",
+            )

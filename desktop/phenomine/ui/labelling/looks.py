@@ -8,6 +8,7 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QGridLayout, QMenu, QSlider, QToolButton, QWidget, QWidgetAction
 
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine.data.screen import FoundCells
 from phenomine.ui import theme
 from phenomine.ui.labelling.field_picture import TINTS, Look, Stain
 from phenomine.ui.widgets import button, choose, combo, label, named
@@ -22,11 +23,11 @@ class LookButton(QToolButton):
     changed = Signal()
     recolored = Signal()  # which shows only when all channels do
 
-    def __init__(self, workbench: Workbench, images: ImageSet, found: Segmentation | None) -> None:
+    def __init__(self, workbench: Workbench, images: ImageSet, found: FoundCells | None) -> None:
         super().__init__(autoRaise=True, popupMode=QToolButton.ToolButtonPopupMode.InstantPopup)
         self._workbench, self._key = workbench, "\n".join(images.channels)
         # Stretching each crop by itself would hide that one cell is brighter than another.
-        are_crops = found is not None and found.masks[0].width <= _LARGEST_CROP
+        are_crops = isinstance(found, Segmentation) and found.masks[0].width <= _LARGEST_CROP
         self._usual = Look.usual(images, found.channel if found else None, same_scale=are_crops)
         self.rows: dict[str, tuple[Any, QSlider, QSlider]] = {}
         self.same_scale = QCheckBox("Same scale for all images")

@@ -4,7 +4,6 @@ import time
 from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from itertools import groupby
 
 import numpy as np
 import pyqtgraph as pg
@@ -29,6 +28,7 @@ class CellSource:
     """All that thumbnails need to know of cells, which are any numbers. Its functions are called on a worker."""
 
     reader: FieldReader
+    fields: Callable[[Ints], Ints]
     sites: Callable[[Ints], list[Site]]
     side: Callable[[], int]  # of the square to show, in the image's pixels
     mask: Callable[[int], Ints] | None = None  # a field's nuclei, to outline the one that is meant
@@ -90,20 +90,26 @@ class Thumbnails(QObject):
                 self.arrived.emit()
                 self.want(self._wanted)
 
+            def give_up(error: Exception) -> None:
+                if not isinstance(error, InputError):  # or else a screen's store is gone
+                    raise error
+                keep(dict.fromkeys(missing, Thumbnail({}, {}, None, str(error))))
+
             def work(progress: Progress) -> dict[int, Thumbnail]:
                 return _cut_some(source, missing, same_scale, progress)
 
-            self._lane.submit(Task("Drawing", lambda: work, keep, owner=self))
+            self._lane.submit(Task("Drawing", lambda: work, keep, give_up, owner=self))
 
 
 def _cut_some(source: CellSource, cells: list[int], same_scale: bool, progress: Progress) -> dict[int, Thumbnail]:
     """As many as can be had in a moment, reading each field once."""
     began, cut, side = time.monotonic(), {}, source.side()
     step = -(-side // _LARGEST)
-    sites = dict(zip(cells, source.sites(np.array(cells)), strict=True))
-    turns = {field: turn for turn, field in enumerate(dict.fromkeys(site.field for site in sites.values()))}
-    for field, together in groupby(sorted(cells, key=lambda c: turns[sites[c].field]), lambda c: sites[c].field):
-        progress.check()
+    by_field: dict[int, list[int]] = {}
+    for cell, field in zip(cells, source.fields(np.array(cells)).tolist(), strict=True):
+        by_field.setdefault(field, []).append(cell)
+    for field, together in progress.each(list(by_field.items())):
+        sites = dict(zip(together, source.sites(np.array(together)), strict=True))
         mask, problem = source.mask(field) if source.mask else None, ""
         try:
             planes, limits = source.reader.read(field, same_scale=same_scale)

@@ -1,0 +1,1 @@
+"""Plates of wells: image quality, normalisation, hits and dose responses."""

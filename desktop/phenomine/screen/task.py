@@ -1,0 +1,93 @@
+"""The one task of a screen, wherever it runs: from a few images to a part of the store."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+
+from phenomine.data.images import Mask
+from phenomine.data.screen import PlaneTable
+from phenomine.data.wording import listed
+from phenomine.formats.image_folder import Field, read_fields
+from phenomine.formats.image_places import Place
+from phenomine.screen.store import Store, StoredField
+from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.screening.quality import focus, saturated_share
+
+# From a field's channels to its label image and its nuclei's measurements.
+Analysis = Callable[[Mapping[str, Array]], tuple[Ints, Mapping[str, Floats]]]
+
+
+@dataclass(frozen=True)
+class Source:
+    """The files of one name: one field, or a movie of several."""
+
+    name: str
+    files: Mapping[str, str]  # by channel
+    place: Place
+    stamp: str  # changes when a file does
+
+
+@dataclass(frozen=True)
+class Outcome:
+    bytes: int = 0
+    failures: Mapping[str, str] = field(default_factory=dict)  # the reason, by source
+
+
+@dataclass(frozen=True)
+class Processor:
+    folder: Path
+    named_channels: tuple[str, ...]  # as the files' names have them
+    channels: tuple[str, ...]
+    dna: str
+    analysis: Analysis
+    store: Path
+
+    def __call__(self, sources: list[Source]) -> Outcome:
+        """An image that fails is named, and the others go on. A store that cannot be written stops the run."""
+        fields, failures = list[StoredField](), {}
+        for source in sources:
+            try:
+                found = read_fields(self.folder, source.name, source.files, self.named_channels, source.place)
+                fields += [self._process(source, each) for each in found]
+            except InputError as error:
+                if error.field:  # a setting's fault, and so every image's
+                    raise
+                failures[source.name] = str(error)
+            except Exception as error:  # one odd image must not cost a night's run
+                failures[source.name] = f"It could not be analysed: {error!r}"
+        return Outcome(Store(self.store).write(sources[0].place.plate, fields) if fields else 0, failures)
+
+    def _process(self, source: Source, found: Field) -> StoredField:
+        from phenomine_algorithms.imaging.regions import Regions
+        from phenomine_algorithms.imaging.sites import inner_points
+
+        if tuple(found.planes) != self.channels:
+            raise InputError(f"It has the channels {listed(found.planes)}, and the others {listed(self.channels)}.")
+        labels, measurements = self.analysis(found.pixels)
+        mask, cells = Mask.of(labels), {}
+        if mask.count:
+            x, y = Regions.of(labels).centres()
+            inner_x, inner_y = inner_points(labels, x, y).T
+            sites = {"object": np.arange(1, mask.count + 1), "x": x, "y": y, "inner_x": inner_x, "inner_y": inner_y}
+            cells = {**sites, **measurements}
+        about = {
+            "source": source.name,
+            "stamp": source.stamp,
+            "image": found.name,
+            "planes": PlaneTable.text(list(found.planes.values())),
+            "position": found.position,
+            "time": found.time,
+            "count": mask.count,
+            "height": mask.height,
+            "width": mask.width,
+            "mask": mask.packed,
+            **dict(zip(("focus", "saturated"), quality(found.pixels, self.dna), strict=True)),
+        }
+        return StoredField(about, cells)
+
+
+def quality(pixels: Mapping[str, Array], dna: str) -> tuple[float, float]:
+    return focus(pixels[dna]), max(map(saturated_share, pixels.values()))

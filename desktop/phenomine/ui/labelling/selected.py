@@ -1,0 +1,29 @@
+"""The fields and the cells that the selection means."""
+
+import numpy as np
+
+from phenomine.data.axis import Axis
+from phenomine.data.screen import FoundCells
+from phenomine.data.selection import Selection
+from phenomine.data.wells import in_selected_wells
+from phenomine.screen.cells import spans
+from phenomine_algorithms.arrays import Ints
+
+_MOST_FIELDS = 200  # of a selection of wells; more would only be slower to show
+
+
+def selected_fields(selection: Selection, fields: Axis) -> Ints:
+    """The selected images, or else those of the selected wells."""
+    chosen = selection.mask(fields.noun, fields.keys)
+    return np.flatnonzero(chosen if chosen.any() else in_selected_wells(selection, fields))
+
+
+def selected_cells(selection: Selection, found: FoundCells, *, of_wells: bool = False) -> Ints:
+    """Shuffled, so that the first few show what all are like. Without any, those of the selected wells."""
+    rng, keys = np.random.default_rng(0), selection.keys.get("cell")
+    cells = np.zeros(0, dtype=int) if keys is None or of_wells else np.sort(found.cells_with(keys))
+    if not len(cells := cells[cells >= 0]):
+        fields = rng.permutation(np.flatnonzero(in_selected_wells(selection, found.images.fields)))
+        fields = fields[:_MOST_FIELDS]
+        cells = spans(found.first_cell[fields], np.diff(found.first_cell)[fields])
+    return rng.permutation(cells)
