@@ -39,26 +39,27 @@ def simulated(seed, noise, hits, together=False, edges=0.0, replicates=3):
     [
         ("controls", {}),
         ("controls", {"together": True}),
-        ("controls", {"replicates": 1}),
+        ("controls", {"replicates": 1, "found": 10}),
+        ("positions", {"replicates": 1, "edges": 0.6, "found": 10}),
         ("positions", {"edges": 0.6}),
         ("positions", {"together": True, "edges": 0.6}),
         ("robust-z", {"together": True, "step": 26}),
         ("b-score", {"edges": 0.6, "step": 26}),
-        ("b-score", {"together": True, "step": 26}),
+        ("b-score", {"together": True, "step": 26, "found": 10}),  # a column's median takes in part of such a hit
     ],
 )
 def test_hits_keep_to_the_false_discovery_rate_and_planted_ones_are_found(noise, method, design):
     """Unless a `step` spreads them, the hits are neighbours, as a gene family's are."""
     design = dict(design)
-    planted = np.arange(20) * design.pop("step", 1)
+    planted, found = np.arange(20) * design.pop("step", 1), design.pop("found", 16)
 
     def discoveries(seed, hits):
         return np.flatnonzero(benjamini_hochberg(find_hits(*simulated(seed, noise, hits, **design), method).p) < 0.05)
 
     assert sum(len(discoveries(seed, [])) > 0 for seed in range(20)) <= 3  # 4 or more has a chance of 1.6% at 5%
     are_real = [np.isin(discoveries(seed, planted), planted) for seed in range(20)]
-    assert np.mean([(~each).sum() / max(1, len(each)) for each in are_real]) < 0.075
-    assert np.mean([each.sum() for each in are_real]) > (10 if "replicates" in design else 16)
+    assert np.mean([(~each).sum() / max(1, len(each)) for each in are_real]) < 0.075  # 5%, and two standard errors
+    assert np.mean([each.sum() for each in are_real]) > found
 
 
 def test_median_polish_and_z_prime():

@@ -69,9 +69,10 @@ def test_the_gallery_reaches_cells_outside_the_sample(user, tmp_path, fetch):
         for centre in CENTRES[:2]:
             user.click_point(*centre)
     user.click_tab(user.page.figures, "gallery")
-    user.canvas.grid.go_to(40)
+    small = phenomine.process_screen(tmp_path / "plates").tables["cells"]["area"].to_numpy() < 250
+    user.canvas.grid.go_to(int(np.flatnonzero(small)[8]))
     user.choose(user.canvas.choice, fetch) if fetch[0] != "S" else user.press("S")
-    small, cells = np.concatenate([np.arange(16) < n for n in (0, 0, 16, 16, 1, 4, 12, 15)]), user.canvas.grid.cells
+    cells = user.canvas.grid.cells
     if fetch[0] == "U":
         assert len(cells) == 18 and not set(cells) & set(user.canvas.coach.placement.labelled)
     else:

@@ -13,6 +13,7 @@ from phenomine_algorithms.significance.moderated import moderated_test
 
 _ENOUGH_TO_MODERATE = 10  # genes with replicates; fewer share one variance
 _MANY_WELLS = 200
+_MOST_FREEDOM = 20  # however well its spread is known, a well's noise has heavier tails than a normal's
 _POWERS = (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1)
 
 
@@ -53,14 +54,16 @@ def find_hits(values: Floats, cells: Floats | None, layout: Layout, method: str)
             coefficients=means[None], explained=means**2 / unscaled, variance=variances, df=freedom, mean=means
         )
         tested = moderated_test(fit)
-        return Hits(tested.statistic[:count], tested.p[:count], residuals)
+        p = np.maximum(tested.p, 2 * stdtr(_MOST_FREEDOM, -np.abs(tested.statistic)))
+        return Hits(tested.statistic[:count], p[:count], residuals)
     df = freedom.sum()
     spread = float(np.sqrt(squares.sum() / max(df, 1)))
     # A few controls can be quiet by luck. Many wells' own spread, whose median is worth 37% of them, cannot.
     if len(own) >= (_MANY_WELLS if df else 10):
         spread, df = max(spread, robust_spread(own * np.sqrt(weights))), df or 0.37 * len(own)
+    spread /= np.sqrt(1 + baselines.place_doubts[used].sum() / max(1, len(own)))  # or it would count twice
     statistic = (means / np.sqrt(unscaled) / (spread if df and spread else np.nan))[:count]
-    return Hits(statistic, 2 * stdtr(df or 1, -np.abs(statistic)), residuals)
+    return Hits(statistic, 2 * stdtr(np.clip(df, 1, _MOST_FREEDOM), -np.abs(statistic)), residuals)
 
 
 def _symmetric(fractions: Floats, cells: Floats, layout: Layout) -> Floats:

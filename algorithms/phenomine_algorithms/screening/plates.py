@@ -70,14 +70,18 @@ class Baselines:
                 found.doubts[wells] = _MEDIAN_COST * sum(1 / count for count in peers)
         if method == "positions":
             for wells in _grouped(layout.places, ~np.isnan(values)):
-                for own in (wells[layout.genes[wells] >= 0], wells[layout.negative[wells]]):
-                    if (
-                        len(np.unique(layout.genes[own])) >= FEWEST_AT_A_PLACE
-                        or layout.negative[own].sum() >= FEWEST_AT_A_PLACE
-                    ):
-                        found.levels[own] += np.median(values[own] - found.levels[own])
-                        found.place_doubts[own] = _MEDIAN_COST / len(own)
+                for alike in (wells[layout.genes[wells] >= 0], wells[layout.negative[wells]]):
+                    if max(len(np.unique(layout.genes[alike])), layout.negative[alike].sum()) >= FEWEST_AT_A_PLACE:
+                        found.levels[alike] += _median_of_others(values[alike] - found.levels[alike])
+                        found.place_doubts[alike] = _MEDIAN_COST / len(alike)
         return found
+
+
+def _median_of_others(values: Floats) -> Floats:
+    """A median that included the value would leave the middle ones no residual, and the rest would seem outliers."""
+    ordered, ranks = np.sort(values), values.argsort().argsort()
+    lower, upper = (len(values) - 2) // 2, (len(values) - 1) // 2
+    return (ordered[lower + (ranks <= lower)] + ordered[upper + (ranks <= upper)]) / 2
 
 
 def robust_spread(values: Floats) -> float:

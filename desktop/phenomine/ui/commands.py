@@ -8,10 +8,10 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from phenomine import __version__
-from phenomine.data.images import Segmentation
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
+from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui import export
 from phenomine.ui.labelling.files import LabelFiles
 from phenomine.ui.widgets import show_message
@@ -62,7 +62,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
 
     def has_cells() -> bool:
         graph, page = bench.session.graph, workspace.current
-        return bool(page and page.id in graph and any(n.step.gives is Segmentation for n in graph.lineage(page.id)))
+        return bool(page and page.id in graph and any(finds_cells(node.step) for node in graph.lineage(page.id)))
 
     def on_cells(name: str, text: str, run: Callable[[Any], object], keys: str = "") -> Command:
         def if_in_view() -> None:

@@ -8,10 +8,9 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QSplitter, QTabWidget, QWidget
 
 from phenomine.data.figures import Micrographs, Scatter
-from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
 from phenomine.data.wording import table_title
-from phenomine.steps.screening.sampled import MEASURING_STEPS
+from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui.canvases import make_canvas
 from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.canvases.cells import CellsCanvas
@@ -220,9 +219,7 @@ class ResultPage(QWidget):
         gates_cells = self._shows_wells or (isinstance(figure, Scatter) and figure.points.noun == "cell")
         is_plot = figure is not None and not isinstance(figure, Micrographs)
         wanted = gates_cells or (is_plot and bool(self._workbench.session.selection.keys.keys() & {"cell", "well"}))
-        sources = (
-            n for n in graph.lineage(self.id)[::-1] if n.step.gives is Segmentation or n.step.use in MEASURING_STEPS
-        )
+        sources = (node for node in graph.lineage(self.id)[::-1] if finds_cells(node.step))
         if self.gated:
             self.gated.of_wells = self._shows_wells
             self.gated.setVisible(wanted)

@@ -7,6 +7,7 @@ from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QWidget
 
 from phenomine.data.images import Segmentation
+from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui.result_page import ResultPage
 from phenomine.ui.widgets import without_mnemonic
 from phenomine.ui.workbench import Workbench
@@ -84,7 +85,7 @@ class Workspace(QSplitter):
         """Go to the image or the gallery of a node's cells, on its own page or else the nearest above that has them."""
         if id not in self.pages or not self.pages[id].shows_images:
             lineage = self._workbench.session.graph.lineage(id)
-            id = next(node.id for node in lineage[::-1] if Segmentation in (node.step.takes, node.step.gives))
+            id = next(node.id for node in lineage[::-1] if finds_cells(node.step) or node.step.takes is Segmentation)
         self.open_page(id)
         self.pages[id].visit(view, use)
 

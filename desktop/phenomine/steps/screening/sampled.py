@@ -11,11 +11,13 @@ from pydantic import Field
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Micrographs, Scatter
+from phenomine.data.images import Segmentation
 from phenomine.data.result import Result, Table
 from phenomine.data.screen import FoundCells, Screen
 from phenomine.data.wording import counted
 from phenomine.screen.cells import as_dataset
 from phenomine.steps.parameters import Shown
+from phenomine.steps.step import Step
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
@@ -27,6 +29,10 @@ SampleSize = Annotated[
     Shown(advanced=True),
     Field(ge=10, le=1_000_000, title="Cells in the sample", description="How many random cells other steps work on."),
 ]
+
+
+def finds_cells(step: Step) -> bool:
+    return step.gives is Segmentation or step.use in MEASURING_STEPS
 
 
 def sampled_result(
