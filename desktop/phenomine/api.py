@@ -14,6 +14,7 @@ import pandas as pd
 from phenomine.data.paper import Paper
 from phenomine.data.result import Data
 from phenomine.data.wording import offer
+from phenomine.session.exports import export
 from phenomine.session.outputs import write_outputs
 from phenomine.session.recipe import naming_step, read_recipe, write_recipe
 from phenomine.session.script import write_script
@@ -63,6 +64,10 @@ class Outcome:
     def write(self, folder: str | Path, *, data: bool = False) -> None:
         """Write the tables, and with `data` the matrix or masks, as `phenomine run` does."""
         write_outputs(self.session.result(self.id), Path(folder), data=data)
+
+    def export(self, path: str | Path, what: str | None = None) -> None:
+        """Write a table, "matrix", "clustering", "gene_tree" or "sample_tree", as the file's ending says."""
+        export(self.session.result(self.id), Path(path), what)
 
     def save_session(self, path: str | Path) -> None:
         """Save every step of this one's session, for the window or `open_session`."""

@@ -88,6 +88,7 @@ def _run(options: argparse.Namespace) -> None:
 
     from phenomine.data.paper import Paper
     from phenomine.formats.tsv import write_table
+    from phenomine.session.exports import export
     from phenomine.session.outputs import make_folder, write_outputs
     from phenomine.session.recipe import naming_step, read_recipe
     from phenomine.session.session import Session
@@ -99,6 +100,8 @@ def _run(options: argparse.Namespace) -> None:
             session.run([node])
             result = session.result(node.id)
             write_outputs(result, out / node.id, data=node.id in recipe.saved)
+            for name in recipe.exports[node.id]:
+                export(result, out / node.id / name)
             if options.figures:
                 from phenomine.ui.headless import write_figures
 

@@ -11,9 +11,20 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
-from benchmarks import classifiers, expression, heatmap, imaging, labelling, sessions, steps, suggestions, window
+from benchmarks import (
+    classifiers,
+    expression,
+    heatmap,
+    imaging,
+    labelling,
+    reading,
+    sessions,
+    steps,
+    suggestions,
+    window,
+)
 
-SUITES = (window, heatmap, steps, expression, classifiers, imaging, labelling, suggestions, sessions)
+SUITES = (window, heatmap, steps, reading, expression, classifiers, imaging, labelling, suggestions, sessions)
 
 
 def main():

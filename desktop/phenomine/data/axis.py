@@ -149,7 +149,7 @@ def natural_sort(names: Sequence[str]) -> list[str]:
 
 def make_unique(names: pd.Index) -> pd.Index:
     """The names, with " (2)", " (3)" and so on after each repeat."""
-    while names.has_duplicates:
+    while len(pd.factorize(names, use_na_sentinel=False)[1]) < len(names):  # quicker than has_duplicates
         repeat = pd.Series(names).groupby(names.array).cumcount()
         names = pd.Index(pd.Series(names).mask(repeat > 0, pd.Series(names) + " (" + (repeat + 1).astype("str") + ")"))
     return names

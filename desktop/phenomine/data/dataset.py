@@ -75,7 +75,7 @@ class Dataset:
         return self if self.features.keys.equals(keys) else self.take_features(self.features.locate(keys))
 
     def missing_count(self) -> int:
-        return sum(int(np.isnan(self.values[rows]).sum()) for rows in blocks(*self.values.shape))
+        return sum(int(np.count_nonzero(np.isnan(self.values[rows]))) for rows in blocks(*self.values.shape))
 
     def replicate_units(self, group: str | None = None) -> Ints:
         """A number for each observation, shared by those that are not independent of one another.

@@ -28,12 +28,5 @@ def accept_correction(session: Session, job: Job) -> bool:
     last = result.tables["corrections"].frame.iloc[-1]
     if not last["applied"]:
         return False
-    graph, moved = session.graph, []
-    if node.id not in graph and node.input is not None and node.input in graph:
-        # A node may depend only on earlier ones, so they are put in order again.
-        for order, id in enumerate(graph.descendants(node.input)[1:], start=node.order + 1):
-            moved.append(
-                replace(graph[id], order=order, input=node.id if graph[id].input == node.input else graph[id].input)
-            )
-    session.accept(job, f"{last['action'].capitalize()} nuclei", moved)
+    session.accept(job, f"{last['action'].capitalize()} nuclei", session.graph.moved_below(node))
     return True

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from phenomine.data.wording import offer
@@ -79,6 +79,16 @@ class Graph(Mapping[str, Node]):
             if any(dependency in found for dependency in node.dependencies):
                 found.append(node.id)
         return found
+
+    def moved_below(self, node: Node) -> list[Node]:
+        """For a new node that takes its input's place: what came from that input, as it will be."""
+        if node.id in self or node.input is None or node.input not in self:
+            return []
+        # A node may depend only on earlier ones, so they are put in order again.
+        return [
+            replace(self[id], order=order, input=node.id if self[id].input == node.input else self[id].input)
+            for order, id in enumerate(self.descendants(node.input)[1:], start=node.order + 1)
+        ]
 
     def ancestors(self, ids: Iterable[str]) -> list[str]:
         """The nodes, and all that they depend on."""

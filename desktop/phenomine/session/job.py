@@ -69,6 +69,7 @@ class Job:
 
         def stages(id: str | None) -> tuple[Stage, ...]:
             lineage = self._graph.lineage(id)
+            lineage = lineage[max((at for at, n in enumerate(lineage) if n.step.starts_afresh), default=0) :]
             return tuple(
                 Stage(n.id, n.name, n.step, fresh.get(n.result) or self._results.get(n.result)) for n in lineage
             )

@@ -16,6 +16,7 @@ from phenomine.data.labels import Labelling
 from phenomine.formats.files import read_utf8, replacing
 from phenomine.formats.label_table import label_table
 from phenomine.formats.tsv import write_table
+from phenomine.session.exports import export_names
 from phenomine.session.graph import Graph, Node
 from phenomine.steps.catalogue import step_type
 from phenomine.steps.parameters import shown
@@ -28,6 +29,7 @@ _ID = re.compile(r"\w([\w .+-]{0,98}[\w+-])?")  # it names a folder
 class Recipe:
     nodes: list[Node]
     saved: set[str]  # the ids of the steps whose data are written too
+    exports: dict[str, list[str]]  # the names of further files to write, by step
 
 
 @contextmanager
@@ -44,7 +46,7 @@ def naming_step(label: str) -> Iterator[None]:
 def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
     """Read and check every step before any runs. Ids that `beside` already has are changed."""
     graph, saved, ids = beside or Graph(), set(), dict[str, str]()
-    latest_data = None
+    latest_data, exports = None, dict[str, list[str]]()
     for number, entry in enumerate(_entries(path), start=1):
         with naming_step(f'"{entry["id"]}"' if "id" in entry else f"{number} of {path.name}"):
             if "use" not in entry:
@@ -61,6 +63,7 @@ def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
                 raise InputError('"save" should be true or false.')
             if save and kind.gives in (None, ImageSet):
                 raise InputError("It makes no data to save. Its tables are always written.")
+            exports[id] = export_names(entry.pop("export", []))
             input = str(entry.pop("input")) if "input" in entry else None
             input = graph.default_input(kind, latest_data) if input is None else ids.get(input, input)
             for name, field in kind.model_fields.items():
@@ -71,7 +74,7 @@ def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
         graph = graph.with_node(node)
         saved |= {id} if save else set()
         latest_data = latest_data if kind.is_analysis else id
-    return Recipe([graph[id] for id in ids.values()], saved)
+    return Recipe([graph[id] for id in ids.values()], saved, exports)
 
 
 def write_recipe(graph: Graph, labelling: Labelling, path: Path) -> None:

@@ -4,6 +4,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.wording import offer
 from phenomine.steps.annotate_genes import AnnotateGenes
+from phenomine.steps.annotate_samples import AnnotateSamples
 from phenomine.steps.assign_clusters import AssignClusters
 from phenomine.steps.autoencoder import Autoencoder
 from phenomine.steps.center_scale import CenterScale
@@ -13,6 +14,7 @@ from phenomine.steps.compare_treatments import CompareTreatments
 from phenomine.steps.correct_batch import CorrectBatch
 from phenomine.steps.correct_nuclei import CorrectNuclei
 from phenomine.steps.differential import Differential
+from phenomine.steps.edit_annotations import EditAnnotations
 from phenomine.steps.filter_genes import FilterGenes
 from phenomine.steps.gene_sets import GeneSets
 from phenomine.steps.hierarchical import Hierarchical
@@ -22,6 +24,7 @@ from phenomine.steps.kmeans import KMeans
 from phenomine.steps.label_cells import LabelCells
 from phenomine.steps.lasso_path import LassoPath
 from phenomine.steps.measure import Measure
+from phenomine.steps.merge import Merge
 from phenomine.steps.mixture import GaussianMixture
 from phenomine.steps.normalize import Normalize
 from phenomine.steps.over_representation import OverRepresentation
@@ -58,7 +61,10 @@ _STEPS: tuple[type[Step], ...] = (
     CenterScale,
     Impute,
     CorrectBatch,
+    AnnotateSamples,
     AnnotateGenes,
+    EditAnnotations,
+    Merge,
     Collapse,
     Quadratic,
     Transpose,

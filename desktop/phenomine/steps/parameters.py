@@ -16,6 +16,7 @@ from phenomine_algorithms.errors import InputError
 Editor = Literal[
     "typed",  # follows from the annotation: a choice, a switch or a number
     "file",
+    "files",
     "folder",
     "column",  # of the observations' table
     "columns",
@@ -29,9 +30,11 @@ Editor = Literal[
     "numbers",
     "choices",  # any of `titles`
     "ids",
+    "words",  # a few, on one line
     "step",  # another step's id, which this one then depends on
     "none",  # set by the window, not typed
 ]
+ANY_DATASET = "*"  # among the `steps` of a Shown
 _MOST_COUNTS = 200
 
 

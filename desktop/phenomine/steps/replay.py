@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.dataset import Dataset
+from phenomine.data.wording import listed
+from phenomine.steps.annotating import Annotating
 from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
@@ -27,6 +29,13 @@ class Replay:
         self._labels: tuple[str, pd.Series] | None = None
         self.caveats: list[str] = []
         base, circular = data, circular_selections(stages)
+        merged = stages[0].result.fit if stages and stages[0].step.starts_afresh else {}
+        if learned := merged.get("learned"):
+            raise InputError(
+                f"An error measured here would be too low: {listed(learned)} came before the merge, where no fold can "
+                "repeat it. Merge the data as they were read, and prepare them afterwards."
+            )
+        self.caveats += merged.get("caveats", ())
         for above, stage in pairwise(stages):
             obstacle = CIRCULAR if stage.id in circular else stage.step.replay_obstacle()
             if obstacle or not isinstance(stage.step, Transform):
@@ -43,7 +52,11 @@ class Replay:
             if stage.step.learns or self._chain:
                 self._chain.append((stage, stage.step))
         self._base = base
-        self._base_units = base.replicate_units(group)
+        described = base  # with what later steps say about which samples belong together
+        for stage, step in self._chain:
+            if isinstance(step, Annotating):
+                described = step.apply(stage.result.fit, described)
+        self._base_units = described.replicate_units(group)
         self._rows = base.observations.keys.get_indexer(data.observations.keys[rows])
 
     @property

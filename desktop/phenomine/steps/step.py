@@ -40,6 +40,7 @@ class Step(BaseModel):
     in_methods: ClassVar[str]  # what it did, as a sentence of a paper's methods, without the settings or the full stop
     changes_values: ClassVar[bool] = True  # False if it only drops or annotates rows and columns
     replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
+    starts_afresh: ClassVar[bool] = False  # whether the steps below see its output as if it had been read
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
 
     @classmethod
@@ -47,7 +48,10 @@ class Step(BaseModel):
         """From parameters as a user gave them. Relative paths start at `folder`, or else the current one."""
         tidy = dict(parameters)
         for name, value in parameters.items():
-            if name in cls.model_fields and isinstance(value, str | Path):
+            if name in cls.model_fields and shown(cls.model_fields[name]).editor == "files":
+                each = value if isinstance(value, list | tuple) else [value]
+                tidy[name] = [((folder or Path()) / Path(str(path)).expanduser()).resolve() for path in each]
+            elif name in cls.model_fields and isinstance(value, str | Path):
                 if choices(cls.model_fields[name]):
                     tidy[name] = as_choice(value)
                 elif shown(cls.model_fields[name]).editor in ("file", "folder"):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field, replace
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
+from phenomine.steps.annotating import Annotating
 from phenomine.steps.step import CIRCULAR, Context, circular_selections
 
 
@@ -33,6 +34,8 @@ def unbiased(data: Dataset, context: Context) -> Unbiased:
         elif not diverged or seen.observations.noun != found.data.observations.noun:  # or transposed
             found.data, diverged = seen, False
             continue
+        elif isinstance(step, Annotating):
+            found.data = step.apply(stage.result.fit, found.data)
         elif step.changes_values or step.drops_features():
             again = step.run(found.data, replace(context, progress=context.progress.part(0, 0.3), lineage=())).data
             found.data = again if isinstance(again, Dataset) else found.data

@@ -13,6 +13,7 @@ from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
 from phenomine.ui import export
+from phenomine.ui.data_export import DataExport
 from phenomine.ui.labelling.files import LabelFiles
 from phenomine.ui.widgets import show_message
 
@@ -40,6 +41,7 @@ class Command:
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     bench, documents, workspace = window.workbench, window.documents, window.workspace
+    tables = DataExport(bench, workspace, documents)
     exports = export.Exports(bench, workspace, documents, window)
     label_files = LabelFiles(bench, documents, window)
 
@@ -88,6 +90,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
         "&File": [
             Command("new", "New session", documents.new_session, "Ctrl+N"),
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
+            Command("paste", "Paste a table", documents.paste, "Ctrl+V"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
             Command("open-crops", "Open single-cell crops…", partial(window.steps.new_step, CATALOGUE["read-crops"])),
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
@@ -101,13 +104,10 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
             Command("export-script", "Export Python script…", exports.script, "", has_steps),
             Command("export-report", "Export report…", exports.report, "", has_steps),
-            Command(
-                "export-table",
-                "Export table…",
-                partial(export.table, workspace, documents),
-                "",
-                lambda: workspace.current,
-            ),
+            Command("export-table", "Export table…", tables.table, "", lambda: workspace.current),
+            Command("copy-table", "Copy table", tables.copy_table, "Ctrl+Shift+C", lambda: workspace.current),
+            Command("export-dataset", "Export dataset…", tables.dataset, "", lambda: workspace.current),
+            Command("export-clustering", "Export clustering…", tables.clustering, "", lambda: workspace.current),
             Command(
                 "export-figure",
                 "Export figure…",

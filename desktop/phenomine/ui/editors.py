@@ -27,12 +27,14 @@ from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.result import Data
 from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
+from phenomine.formats.matrix_file import SUFFIXES as MATRIX_SUFFIXES
 from phenomine.session.graph import Node
-from phenomine.steps.parameters import bound, choices, format_counts, shown
+from phenomine.steps.parameters import ANY_DATASET, bound, choices, format_counts, shown
 from phenomine.ui import theme
 from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
 
-TABLE_FILES = "Tables (*.csv *.tsv *.txt *.tab *.gct *.gmt *.chip *.gal *.annot *.gz *.bz2);;All files (*)"
+_ENDINGS = (*MATRIX_SUFFIXES, ".cls", ".gmt", ".chip", ".gal", ".annot", ".gz", ".bz2", ".zst", ".xz", ".zip")
+TABLE_FILES = f"Tables ({' '.join('*' + ending for ending in _ENDINGS)});;All files (*)"
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Surroundings:
     data: Data | None
     nodes: Sequence[Node]
     selection: Selection
+    input: str | None = None
 
 
 def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Mapping[str, Editor]) -> Editor:
@@ -73,7 +76,11 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
         case "selection" if isinstance(data, Dataset):
             return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
         case "step":
-            steps = [(node.name, node.id) for node in reversed(around.nodes) if node.step.use in look.steps]
+            nodes = [node for node in reversed(around.nodes) if node.step.use in look.steps]
+            if ANY_DATASET in look.steps:
+                others = (node for node in reversed(around.nodes) if node.id != around.input)
+                nodes = [node for node in others if node.step.gives is Dataset and not node.step.is_analysis]
+            steps = [(node.name, node.id) for node in nodes]
             return _choice([*unset, *steps], value)
         case "channel" if isinstance(data, ImageSet | Segmentation):
             images = data if isinstance(data, ImageSet) else data.images
@@ -86,6 +93,10 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _line(value if isinstance(value, str) else format_counts(value or ()), look.unset)
         case "numbers":
             return _line(value if isinstance(value, str) else ", ".join(f"{n:.15g}" for n in value or ()), look.unset)
+        case "files":
+            return _paths(value)
+        case "words":
+            return _words(value, "" if look.unset == "automatic" else look.unset)
         case "ids":
             return _ids(value)
     if options := choices(field):
@@ -175,6 +186,33 @@ def _path(value: Path | None, is_folder: bool, placeholder: str) -> Editor:
     row(edit, browse, spacing=2, on=holder)
     holder.setFocusProxy(edit)
     return Editor(holder, lambda: edit.text().strip().strip('"') or None)
+
+
+def _paths(value: Sequence[Path]) -> Editor:
+    holder, browse = QWidget(), tool_button("Add files", theme.icon("folder-open-outline"))
+    edit = QPlainTextEdit("\n".join(map(str, value)), tabChangesFocus=True, placeholderText="One on each line")
+    edit.setLineWrapMode(edit.LineWrapMode.NoWrap)
+    edit.setFixedHeight(60)
+
+    def pick() -> None:
+        for name in QFileDialog.getOpenFileNames(holder, "Add files", "", TABLE_FILES)[0]:
+            edit.appendPlainText(name)
+
+    browse.clicked.connect(pick)
+    row(edit, browse, spacing=2, on=holder)
+    holder.setFocusProxy(edit)
+    return Editor(holder, lambda: tuple(filter(None, (line.strip(' "') for line in edit.toPlainText().splitlines()))))
+
+
+def _words(value: tuple[str, ...], placeholder: str) -> Editor:
+    edit = QLineEdit(given := ", ".join(value), placeholderText=placeholder)
+
+    def words() -> tuple[str, ...]:
+        if edit.text() == given:  # a heading may hold commas
+            return value
+        return tuple(filter(None, (part.strip() for part in re.split(r"[,;]", edit.text()))))
+
+    return Editor(edit, words)
 
 
 def _ids(value: tuple[str, ...]) -> Editor:

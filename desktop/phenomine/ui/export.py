@@ -9,7 +9,6 @@ from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QSpinBox, 
 from phenomine.data.figures import Micrographs
 from phenomine.data.paper import DPIS, WIDTHS, Paper
 from phenomine.data.result import Result
-from phenomine.formats.tsv import write_table
 from phenomine.session.recipe import write_recipe
 from phenomine.session.report import REPORT_PAPER, write_report
 from phenomine.session.script import write_script
@@ -25,14 +24,6 @@ from phenomine.ui.workspace import Workspace
 from phenomine_algorithms.errors import InputError
 
 _FIGURE_KINDS = {".pdf": "PDF", ".svg": "SVG", ".png": "PNG"}
-
-
-def table(workspace: Workspace, documents: Documents) -> None:
-    if (page := workspace.current) and page.table and page.tables:
-        frame = page.table.shown_frame()
-        documents.export(
-            f"{page.id}-{page.tables.current_name}", ".tsv", "Table", lambda path: write_table(frame, path)
-        )
 
 
 class Exports(QObject):

@@ -161,7 +161,9 @@ class ResultPage(QWidget):
         self.figures.currentChanged.connect(lambda: self._fill_figure(isinstance(self.canvas, CellsCanvas | Gallery)))
         self.figures.setTabBarAutoHide(True)
         titles = {name: table_title(name) for name in result.tables}
-        self.tables = LazyTabs(titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench))
+        self.tables = LazyTabs(
+            titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench, self.id)
+        )
         self.tables.setCornerWidget(self._table_tools)
         self._table_tools.show()
         self.tables.currentChanged.connect(self._narrow_table)

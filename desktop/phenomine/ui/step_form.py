@@ -78,7 +78,7 @@ class StepForm(QWidget):
         if isinstance(editor.widget, QCheckBox):
             editor.widget.setText(title)
             layout.addWidget(editor.widget)
-        elif shown(field).editor in ("file", "folder", "groups", "ids", "columns", "choices", "selection"):
+        elif shown(field).editor in ("file", "files", "folder", "groups", "ids", "columns", "choices", "selection"):
             layout.addLayout(column(label(title), editor.widget, spacing=2))
         else:
             caption = label(title)

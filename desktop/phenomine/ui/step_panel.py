@@ -104,7 +104,8 @@ class StepPanel(QWidget):
             old.hide()
         session = self._workbench.session
         above = [node.step for node in session.graph.lineage(self.input.currentData())]
-        around = Surroundings(data, list(session.graph.values()), Selection() if self.editing else session.selection)
+        selection = Selection() if self.editing else session.selection
+        around = Surroundings(data, list(session.graph.values()), selection, self.input.currentData())
         self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around)
         self._form_place.addWidget(self.form)
         if issubclass(self.kind, Previewing):

@@ -26,7 +26,7 @@ class Welcome(QWidget):
             )
         }
         own = (
-            _card("table", "Open a matrix", "CSV or TSV, with\na sample sheet", documents.choose_matrix),
+            _card("table", "Open a matrix", "CSV, Excel, GCT,\nGEO and more", documents.choose_matrix),
             _card("folder-image", "Open images", "A folder of TIFF\nor PNG files", documents.choose_images),
             _card("folder-open-outline", "Open a session", "Go on where\nyou left off", documents.choose_session),
         )
@@ -41,7 +41,11 @@ class Welcome(QWidget):
             column(
                 label("Phenomine", "title"), label("Explore gene expression and classify cells.", "muted"), spacing=0
             ),
-            column(label("Your data", "heading"), row(*own), label("You can also drop files on this window.", "muted")),
+            column(
+                label("Your data", "heading"),
+                row(*own),
+                label("You can also drop files on this window, or paste a table.", "muted"),
+            ),
             column(label("Examples", "heading"), row(*self.examples.values())),
             column(self._recent_heading, self.recent),
             spacing=22,

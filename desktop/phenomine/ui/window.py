@@ -1,7 +1,5 @@
 """The main window: it lays the parts out and connects them."""
 
-from pathlib import Path
-
 from PySide6.QtCore import QSize, Qt, QTimer
 from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
@@ -16,6 +14,7 @@ from phenomine.ui import theme
 from phenomine.ui.browser import Browser
 from phenomine.ui.commands import Command, menus
 from phenomine.ui.documents import Documents
+from phenomine.ui.import_preview import ImportPreview
 from phenomine.ui.status import StatusBar
 from phenomine.ui.step_dock import StepDock
 from phenomine.ui.welcome import Welcome
@@ -39,6 +38,8 @@ class MainWindow(QMainWindow):
         column(self.workspace, on=holder)
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(holder)
+        self.preview = ImportPreview(bench, self.steps)
+        self._centre.addWidget(self.preview)
         self.setCentralWidget(self._centre)
         self.setStatusBar(self.status)
         self._docks = [
@@ -54,6 +55,9 @@ class MainWindow(QMainWindow):
         self.resizeDocks(self._docks, [265, 280], Qt.Orientation.Horizontal)
 
         self.browser.chosen.connect(self.workspace.open_page)
+        self.browser.chosen.connect(self.preview.dismiss)
+        self.preview.wanted_changed.connect(self._refresh)
+        self.documents.current = lambda: self.browser.current
         self.workspace.current_changed.connect(self._follow_page)
         self.workspace.edit_requested.connect(self.edit_step)
         self.steps.wanted.connect(self._docks[1].show)
@@ -100,11 +104,11 @@ class MainWindow(QMainWindow):
         self.workbench.with_result(input, self, run)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
+        if any(url.isLocalFile() for url in event.mimeData().urls()) or event.mimeData().hasText():
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        self.documents.open_paths([Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()])
+        self.documents.open_dropped(event.mimeData())
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close or not (self.workbench.session.modified or self.workbench.files.busy):
@@ -165,7 +169,7 @@ class MainWindow(QMainWindow):
         session = self.workbench.session
         name = f"{session.name}{' •' if session.modified else ''} – " if session.graph else ""
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}Phenomine")
-        self._centre.setCurrentIndex(1 if self.workspace.pages else 0)
+        self._centre.setCurrentIndex(2 if self.preview.wanted else 1 if self.workspace.pages else 0)
         for action, command in self._commands.items():
             text = command.text if isinstance(command.text, str) else command.text()
             action.setText(without_mnemonic(text))

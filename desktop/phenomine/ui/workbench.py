@@ -37,6 +37,7 @@ class Workbench(QObject):
         self.learning, self.pictures, self.copying = Lane(self), Lane(self), Lane(self)
         self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying)
         self.printers: list[Any] = []  # of the figures that are being exported
+        self.edited_places: dict[str, Any] = {}  # the order and scrolling of a table that an edit will replace
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
