@@ -3,8 +3,9 @@
 Only plain numbers are converted, each to the nearest double. Every other cell is handed back as text.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -13,10 +14,14 @@ from numba.cpython.unsafe.numbers import leading_zeros
 from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.kernels import kernel, part
 
-_U = np.uint64
+_F = TypeVar("_F")
+_U: Any = np.uint64
+_I: Any = np.int64
 _REACH = 200  # powers of ten beyond this are left to the caller
-_TILE = 16  # lines that are converted before they are written, so that each write fills whole cache lines
+_TILE = 32  # lines that are converted before they are written, so that each write fills whole cache lines
 _NEWLINE, _RETURN, _QUOTE, _PLUS, _MINUS, _ZERO, _LOWER_E = b'\n\r"+-0e'
+# Fast maths may turn a division into a product, which rounds twice.
+_exact_part: Callable[[_F], _F] = numba.njit(nogil=True, fastmath=False, forceinline=True, error_model="numpy")
 
 
 def _power_of_ten(exponent: int) -> tuple[int, float]:
@@ -30,7 +35,7 @@ _POWERS = [_power_of_ten(exponent) for exponent in range(-_REACH, _REACH + 1)]
 _LEADING = np.array([bits for bits, _ in _POWERS], dtype=np.uint64)
 _UNITS = np.array([unit for _, unit in _POWERS])
 _HALVES = np.array([0.5**shift for shift in range(64)])
-_EXACT_TENS = np.array([float(10**exponent) for exponent in range(23)])
+_SIGNED_TENS = np.array([float(sign * 10**exponent) for exponent in range(23) for sign in (1, -1)])
 
 
 @dataclass(frozen=True)
@@ -55,22 +60,31 @@ def scan_numbers(
         raise ValueError("the lines do not fit the matrix")
     # Mostly left untouched, so they take up no memory.
     texts, others = np.empty(len(lines), np.uint8), np.empty(len(lines), np.uint8)
-    places, ragged = np.empty(len(lines) // 2 + 1, np.int64), np.zeros(count, np.bool_)
+    places, ragged = np.empty(len(lines) // 2 + 1, np.int32), np.zeros(count, np.bool_)
     marks = ord(delimiter), ord(decimal_mark) if decimal_mark else -1
     sizes = _scan(np.frombuffer(lines, np.uint8), *marks, slots, values, first, texts, others, places, ragged)
     return Scanned(
-        texts[: sizes[0]].tobytes(), others[: sizes[1]].tobytes(), places[: sizes[2]].copy(), np.flatnonzero(ragged)
+        texts[: sizes[0]].tobytes(),
+        others[: sizes[1]].tobytes(),
+        places[: sizes[2]].astype(int),
+        np.flatnonzero(ragged),
     )
 
 
-@numba.njit(nogil=True, fastmath=False, error_model="numpy")
+@_exact_part
+def _quotient(digits: Any, exponent: int, negative: bool) -> float:
+    """Correctly rounded where the digits and the power of ten are both exact doubles (Clinger 1990)."""
+    return _I(digits) / _SIGNED_TENS[_U(2 * -exponent + negative)]
+
+
+@_exact_part
 def _nearest(digits: Any, exponent: int) -> float:
     """The double nearest to digits × 10^exponent, or NaN if that is too close to call.
 
-    The exact case is Clinger's (1990), and the other is the first stage of Lemire's (2021).
+    This is the first stage of Lemire's method (2021).
     """
     if digits < _U(2**53) and -22 <= exponent <= 0:
-        return np.int64(digits) / _EXACT_TENS[_U(-exponent)]
+        return _quotient(digits, exponent, False)
     if digits == 0 or abs(exponent) > _REACH:
         return 0.0 if digits == 0 else np.nan
     shift = leading_zeros(digits)
@@ -81,6 +95,15 @@ def _nearest(digits: Any, exponent: int) -> float:
     if float(upper) != float(upper + _U(4)):
         return np.nan
     return float(upper) * _HALVES[shift] * _UNITS[exponent + _REACH]
+
+
+@_exact_part
+def _read_digits(lines: Array, at: Any, number: Any) -> tuple[Any, Any]:
+    """Where the digits from `at` on end, and `number` with them appended."""
+    while _U(lines[at]) - _U(_ZERO) < _U(10):
+        number = number * _U(10) + (_U(lines[at]) - _U(_ZERO))
+        at += _U(1)
+    return at, number
 
 
 @part
@@ -103,7 +126,7 @@ def _copy_cell(lines: Array, at: Any, delimiter: int, target: Array, size: int) 
 
 
 @kernel(
-    "UniTuple(i8, 3)(Array(u1, 1, 'C', readonly=True), i8, i8, i8[::1], f8[:, ::1], i8, u1[::1], u1[::1], i8[::1], "
+    "UniTuple(i8, 3)(Array(u1, 1, 'C', readonly=True), i8, i8, i8[::1], f8[:, ::1], i8, u1[::1], u1[::1], i4[::1], "
     "b1[::1])"
 )
 def _scan(
@@ -119,8 +142,8 @@ def _scan(
     ragged: Array,
 ) -> tuple[int, int, int]:
     # Places are unsigned, which spares every look-up the test for a negative index.
-    one, ten, at = _U(1), _U(10), _U(0)
-    tile = np.zeros((_TILE, len(values)))
+    one, at, width = _U(1), _U(0), _U(len(slots))
+    tile = np.zeros((min(_TILE, len(ragged)), len(values) + 1))  # the spare column keeps rows off one cache set
     text_size = other_size = other_count = 0
     for line in range(len(ragged)):
         if at >= len(lines):
@@ -128,33 +151,32 @@ def _scan(
             break
         sizes, row, cell = (text_size, other_size, other_count), tile[line % _TILE], _U(0)
         while True:
-            slot = slots[cell] if cell < len(slots) else -1
+            slot = slots[cell] if cell < width else -1
             if slot < 0:
                 at, text_size = _copy_cell(lines, at, delimiter, texts, text_size)
             else:
                 start, negative = at, lines[at] == _MINUS
                 at += _U(negative)
-                digits, begin, exponent = _U(0), at, 0
-                while (digit := _U(lines[at]) - _U(_ZERO)) < ten:
-                    digits, at = digits * ten + digit, at + one
-                count = np.int64(at - begin)
+                end, digits = _read_digits(lines, at, _U(0))
+                at, count, exponent = end, _I(end - at), 0
                 if lines[at] == mark:
-                    begin = at = at + one
-                    while (digit := _U(lines[at]) - _U(_ZERO)) < ten:
-                        digits, at = digits * ten + digit, at + one
-                    exponent = -np.int64(at - begin)
+                    end, digits = _read_digits(lines, at + one, digits)
+                    at, exponent = end, -_I(end - at - one)
                     count -= exponent
+                if lines[at] == delimiter and 0 < count < 16 and cell + one < width:  # nearly every cell
+                    row[_U(slot)] = _quotient(digits, exponent, negative)
+                    at, cell = at + one, cell + one
+                    continue
                 if count > 19:  # more would overflow, but zeros in front do not count
                     begin = start + _U(negative)
                     while count > 19 and (lines[begin] == _ZERO or lines[begin] == mark):
                         count, begin = count - (lines[begin] == _ZERO), begin + one
                 if lines[at] != delimiter:
                     if lines[at] | 32 == _LOWER_E:
-                        sign, power = -1 if lines[at + one] == _MINUS else 1, 0
-                        begin = at = at + _U(1 + (sign < 0 or lines[at + one] == _PLUS))
-                        while (digit := _U(lines[at]) - _U(_ZERO)) < ten and power < 1000:
-                            power, at = power * 10 + np.int64(digit), at + one
-                        exponent, count = exponent + sign * power, count if at > begin else 0
+                        sign = -1 if lines[at + one] == _MINUS else 1
+                        begin = at + _U(1 + (sign < 0 or lines[at + one] == _PLUS))
+                        at, power = _read_digits(lines, begin, _U(0))
+                        exponent, count = exponent + sign * _I(power), count if 0 < _I(at - begin) < 5 else 0
                     if lines[at] == _RETURN:
                         at += one
                     if lines[at] != delimiter and lines[at] != _NEWLINE:
@@ -168,12 +190,12 @@ def _scan(
             at, cell = at + one, cell + one
             if lines[at - one] == _NEWLINE:
                 break
-        if cell != len(slots):
+        if cell != width:
             ragged[line] = True
             text_size, other_size, other_count = sizes
         if line % _TILE == _TILE - 1 or line == len(ragged) - 1:
+            corner = first + line - line % _TILE
             for slot in range(len(values)):
-                target = values[slot, first + line - line % _TILE : first + line + 1]
-                for place in range(len(target)):
-                    target[place] = tile[place, slot]
+                for place in range(line % _TILE + 1):
+                    values[_U(slot), _U(corner + place)] = tile[_U(place), _U(slot)]
     return text_size, other_size, other_count

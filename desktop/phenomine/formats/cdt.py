@@ -13,6 +13,7 @@ from phenomine.formats.gtr import read_tree, tree_text
 from phenomine.formats.matrix import Choices, Matrix, Side
 from phenomine.formats.matrix_text import Layout, TextTable, read_text_matrix
 from phenomine.formats.tsv import annotated_matrix_text, write_pieces
+from phenomine_algorithms.cluster.tree import Tree
 from phenomine_algorithms.progress import Progress
 
 _MOST_ANNOTATION_ROWS = 200
@@ -71,19 +72,18 @@ def write_cdt(heatmap: Heatmap, path: Path) -> None:
         data = data.take_observations(sample_tree.order)
         write_pieces(path.with_suffix(".atr"), [tree_text(sample_tree, "ARRY")])
     genes, samples = data.features, data.observations
-    left = _framed(genes.annotations, "GID", "GWEIGHT", gene_tree and [f"GENE{leaf}X" for leaf in gene_tree.order])
+    left = _framed(genes.annotations, "GID", "GWEIGHT", gene_tree, "GENE")
     at = int(gene_tree is not None)
     left.insert(at, "NAME", left.pop("NAME") if "NAME" in left else genes.ids)
     left.insert(at, "UNIQID", genes.ids, allow_duplicates=True)
-    leaves = sample_tree and [f"ARRY{leaf}X" for leaf in sample_tree.order]
-    above = _framed(samples.annotations, "AID", "EWEIGHT", leaves)
+    above = _framed(samples.annotations, "AID", "EWEIGHT", sample_tree, "ARRY")
     write_pieces(path, annotated_matrix_text(left, samples.ids, above, data.values, "", ""))
 
 
-def _framed(annotations: pd.DataFrame, leaves: str, weights: str, names: list[str] | None) -> pd.DataFrame:
+def _framed(annotations: pd.DataFrame, leaves: str, weights: str, tree: Tree | None, prefix: str) -> pd.DataFrame:
     """With the leaves' names first and the weights last, where other programs look for them."""
     frame = annotations.drop(columns=[leaves, weights], errors="ignore")
-    if names:
-        frame.insert(0, leaves, names)
+    if tree:
+        frame.insert(0, leaves, [f"{prefix}{leaf}X" for leaf in tree.order])
     frame[weights] = annotations.get(weights, np.ones(len(frame)))
     return frame

@@ -18,12 +18,8 @@ def _rows(text: bytes) -> list[list[str]]:
 
 
 def is_cls(lines: list[bytes]) -> bool:
-    first, second, *_ = (
-        *_rows(b"".join(line[:200].decode(errors="ignore").encode() + b"\n" for line in lines)),
-        [],
-        [],
-    )
-    return bool(second) and second[0][0] == "#" and bool(re.fullmatch(rf"(?i)#numeric|{_COUNTS}", " ".join(first)))
+    rows = _rows(b"\n".join(line[:200].decode(errors="ignore").encode() for line in lines))
+    return len(rows) > 1 and rows[1][0][0] == "#" and bool(re.fullmatch(rf"(?i)#numeric|{_COUNTS}", " ".join(rows[0])))
 
 
 def read_cls(text: bytes, name: str) -> tuple[pd.DataFrame, str]:

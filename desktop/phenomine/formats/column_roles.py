@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from phenomine.data.wording import match_name, offer
 from phenomine.formats.matrix import NO_IDS, Choices
-from phenomine.formats.numbers import is_missing, looks_numeric
+from phenomine.formats.numbers import all_numeric, is_missing, looks_numeric
 from phenomine_algorithms.errors import InputError
 
 ID_HEADING = re.compile(r"gene|probe|symbol|name|sample|patient|feature|transcript|time|orf|(\b|_)u?id(\b|_)", re.I)
@@ -29,7 +29,7 @@ class Roles:
 
 
 def is_text(cells: list[str]) -> bool:
-    if all(map(looks_numeric, cells[: len(cells) // 4 + 1])):  # the usual case, decided early
+    if all_numeric(cells[: len(cells) // 4 + 1]):  # the usual case, decided early
         return False
     filled = [cell for cell in cells if not is_missing(cell)]
     words = sum(not looks_numeric(cell) for cell in filled)
@@ -59,6 +59,27 @@ def guess_roles(names: list[str], examples: list[list[str]]) -> Roles:
     # Descriptions stand before or after the values; text between them is a spoilt column of values.
     described += [i for i in worded if i != ids and not (numeric and numeric[0] < i < numeric[-1])]
     return Roles(ids, sorted(set(described)), sorted(set(others).difference(described)))
+
+
+def heads_ids(cell: str) -> bool:
+    """Whether it is surely a heading, which the genes TIMELESS and ORF1 are not."""
+    word = (
+        r"(gene|probe|probeset|symbol|name|sample|patient|feature|transcript|time|y?orf|u?id|uniqid)s?(id|name|symbol)?"
+    )
+    return not re.search(r"\d", cell) and any(re.fullmatch(word, part) for part in re.split(r"[\W_]+", cell.lower()))
+
+
+def names_genes(heading: str) -> bool:
+    return re.fullmatch(r"(?i)(gene|probe(.?set)?)s?(.?(id|name|symbol))?|symbol", heading) is not None
+
+
+def looks_like_sheet(names: list[str], examples: list[list[str]], roles: Roles) -> bool:
+    """Whether it has as many columns of words as of numbers, and some of them divide the rows into groups."""
+    others = [i for i in (*roles.annotations, *roles.values) if not _DESCRIPTIVE.fullmatch(names[i])]
+    if len(others) > 100 or (roles.ids is not None and names_genes(names[roles.ids])):
+        return False
+    worded = [examples[i] for i in others if is_text(examples[i])]
+    return 2 * len(worded) >= len(others) - 1 and any(2 * len(set(cells)) <= len(cells) for cells in worded)
 
 
 def corrected(roles: Roles, names: list[str], examples: list[list[str]], choices: Choices) -> Roles:

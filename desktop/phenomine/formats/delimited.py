@@ -25,14 +25,14 @@ _HEAD_BYTES = 100_000
 _NOTHING = ' \t;,|"\n\xa0'
 
 
-class OneColumn(InputError):
-    pass
-
-
 @dataclass(frozen=True)
 class Dialect:
     delimiter: str
     quoted: bool
+
+    def cells(self, line: bytes) -> list[str]:
+        """Of one line, with the spaces around them if that is quicker."""
+        return next(self.rows(line), (0, []))[1] if b'"' in line else line.decode().rstrip("\n").split(self.delimiter)
 
     def rows(self, text: bytes, after: int = 0) -> Iterator[tuple[int, list[str]]]:
         """The filled rows below line `after`, each with its line's number. Too slow for whole matrices."""
@@ -71,8 +71,12 @@ class Cells:
 
     def rows(self, rows: Sequence[int]) -> list[list[str]]:
         """Some rows, as a list of cells for each column."""
-        table = pa.table(self.columns, names=[""] * len(self.columns)).take(pa.array(rows, pa.int64()))
-        return [[cell.strip() for cell in column.to_pylist()] for column in table.columns]
+        places = pa.array(rows, pa.int64())
+        taken = pa.chunked_array(
+            [chunk for column in self.columns for chunk in column.take(places).chunks], pa.string()
+        )
+        cells = pc.utf8_trim_whitespace(taken.combine_chunks()).to_pylist()
+        return [cells[start : start + len(rows)] for start in range(0, len(cells), len(rows))]
 
 
 def split_line(line: bytes) -> list[str]:
@@ -120,7 +124,9 @@ def split_cells(text: bytes, path: Path, *, multiline: bool = False, progress: P
 
 def trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Text without the spaces around it, or the apostrophe that keeps a spreadsheet from running it."""
-    return pc.replace_substring_regex(pc.utf8_trim_whitespace(column), r"^'('*[=+@-])", r"\1")
+    text = pc.utf8_trim_whitespace(column)
+    is_guarded = pc.any(pc.starts_with(text, "'")).as_py()
+    return pc.replace_substring_regex(text, r"^'('*[=+@-])", r"\1") if is_guarded else text
 
 
 def unguarded(cell: str) -> str:
@@ -153,7 +159,7 @@ def _find_layout(path: Path, head: bytes) -> tuple[str, int]:
             weight = {" ": 0.4, ",": 0.7, "|": 0.6}.get(delimiter, 1)
             layouts.append((weight * (count + len(widths)), delimiter, width))
     if not layouts:
-        raise OneColumn(
+        raise InputError(
             f"{path.name} has only one column. Columns are separated by tabs, commas or semicolons. If it lists the "
             "samples' classes, give it as the sample sheet of its matrix."
         )
@@ -174,7 +180,7 @@ def _has_unpaired_quote(text: bytes) -> bool:
 
 def is_comment(cells: list[str]) -> bool:
     if cells[0].startswith("!"):
-        return cells[0].endswith("_table_end")
+        return "_table_end" in cells[0]
     return cells[0].startswith("# ") and not any(cells[2:])
 
 
@@ -199,7 +205,9 @@ def _parse(
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(memoryview(text)[sum(map(len, islice(BytesIO(text), first_line))) :]),
-            pyarrow.csv.ReadOptions(column_names=names, block_size=max(2**22, 4096 * width)),
+            pyarrow.csv.ReadOptions(
+                column_names=names, block_size=max(2**22, 4096 * width), use_threads=len(text) > 2**22
+            ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
                 quote_char='"' if dialect.quoted else False,
@@ -232,7 +240,8 @@ def _align(place: str, header: list[str], columns: list[pa.ChunkedArray]) -> tup
 
 def may_be_empty(first_column: pa.ChunkedArray) -> Bools:
     """The rows that are passed over if nothing else is in them."""
-    return pc.match_substring_regex(first_column, r"^[\s\xa0]*$|^# |^!.*_table_end").to_numpy(zero_copy_only=False)
+    is_remark = pc.or_(pc.starts_with(first_column, "# "), pc.starts_with(first_column, "!"))
+    return pc.or_(is_blank(first_column), is_remark).to_numpy()
 
 
 def _without_empty_rows(columns: list[pa.ChunkedArray]) -> list[pa.ChunkedArray]:

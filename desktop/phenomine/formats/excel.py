@@ -54,7 +54,7 @@ def _opened(path: Path) -> Iterator[dict[str, Any]]:
     """The worksheets that have cells."""
     import python_calamine
 
-    damaged = InputError(f"{path.name} is damaged, or is no workbook. Save it again from Excel, or as CSV.")
+    damaged = InputError(f"{path.name} is not a text file, nor a whole workbook. Save it again from Excel, or as CSV.")
     try:
         _check_size(path)
         with path.open("rb") as file, python_calamine.CalamineWorkbook.from_filelike(file) as book:

@@ -14,6 +14,7 @@ from typing import IO, Any
 
 import charset_normalizer
 import pyarrow as pa
+from isal import igzip, isal_zlib
 
 from phenomine.formats import limits
 from phenomine_algorithms.errors import InputError
@@ -22,9 +23,10 @@ from phenomine_algorithms.progress import SILENT, Progress
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: valid UTF-8 is never anything else
 _PIECE_BYTES = 2**20
 _COMPRESSED = r"\.(gz|bz2|zst|xz|zip)$"
-_CODECS = {b"\x1f\x8b": "gzip", b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
+_CODECS = {b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 # What the libraries raise for an archive that is damaged, encrypted or of an unknown kind.
-ARCHIVE_ERRORS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, RuntimeError, UnicodeDecodeError)
+_ISAL_ERROR: Any = isal_zlib.error  # its stub has the wrong type
+ARCHIVE_ERRORS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, _ISAL_ERROR, RuntimeError, UnicodeError)
 
 
 def suffix_of(path: Path) -> str:
@@ -34,7 +36,7 @@ def suffix_of(path: Path) -> str:
 
 def stem_of(path: Path) -> str:
     """The name without what only says what kind of file it is."""
-    kinds = r"([._](htseq|counts?))*(\.[a-z]\w{0,3}|\.parquet)?$"
+    kinds = r"(\.(htseq|counts?))*(\.[a-z]\w{0,3}|\.parquet)?$"
     return re.sub(rf"(?i)(?<=.){kinds}", "", re.sub(f"(?i){_COMPRESSED}", "", path.name), count=1)
 
 
@@ -95,6 +97,8 @@ def as_utf8(text: bytes, path: Path) -> bytes:
 
 def _unpacked(file: IO[bytes], start: bytes, path: Path) -> Any:
     """Judged by content, since browsers unpack downloads without renaming them."""
+    if start.startswith(b"\x1f\x8b"):
+        return igzip.IGzipFile(fileobj=file)  # three times as fast as zlib
     if codec := next((name for magic, name in _CODECS.items() if start.startswith(magic)), None):
         return io.BufferedReader(pa.CompressedInputStream(file, codec))
     if start.startswith(b"\xfd7zXZ"):

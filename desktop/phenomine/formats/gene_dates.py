@@ -1,6 +1,7 @@
 """Gene symbols that a spreadsheet took for dates, such as SEPT2 and MARCH1."""
 
 import re
+import string
 from collections.abc import Mapping
 
 import pandas as pd
@@ -27,7 +28,10 @@ def date_notes(ids: pd.Index | None, annotations: Mapping[str, pd.Series]) -> li
 
 def _note(names: pd.Index | pd.Series, where: str) -> str | None:
     texts = pa.array(names, pa.string())
-    suspects = texts.filter(pc.match_substring_regex(texts, f"^({_WORDED}|{_NUMERIC}|{_SERIAL})$")).to_pylist()
+    # Far quicker than the pattern: each form is a number, or has a separator after its first word.
+    rest = pc.ascii_ltrim(texts, string.ascii_letters + string.digits + "ä")
+    possible = texts.filter(pc.or_(pc.not_equal(pc.ascii_ltrim(rest, "-./ "), rest), pc.ascii_is_decimal(texts)))
+    suspects = possible.filter(pc.match_substring_regex(possible, f"^({_WORDED}|{_NUMERIC}|{_SERIAL})$")).to_pylist()
     # Where most names are numbers or dates, they were meant to be.
     if not suspects or pc.sum(pc.match_substring_regex(texts, r"^[\d./ :-]+$")).as_py() > len(texts) / 2:
         return None

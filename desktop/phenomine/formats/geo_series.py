@@ -20,8 +20,12 @@ from phenomine_algorithms.progress import Progress
 _ACCESSION = "geo_accession"
 
 
+def _key(line: bytes) -> bytes:
+    return line[:60].lstrip(b'" ').lower()
+
+
 def is_series_matrix(source: TextSource) -> bool:
-    starts = [line.lstrip(b'"').lower() for line in source.opening]
+    starts = [_key(line) for line in source.opening]
     has_entities = any(line.startswith(b"^") for line in starts)
     return not has_entities and any(line.startswith((b"!series_", b"!sample_")) for line in starts)
 
@@ -48,7 +52,7 @@ def read_series_matrix(source: TextSource, choices: Choices, progress: Progress)
 
 def with_decimal_point(choices: Choices, table: TextTable) -> Choices:
     """GEO writes no thousands marks, so 1.234 is a fraction unless a spreadsheet has saved the file again."""
-    as_written = table.cells.delimiter == "\t" and not any(
+    as_written = table.cells.delimiter in "\t," and not any(
         "," in cell for each in table.examples()[-9:] for cell in each
     )
     return replace(choices, decimal="point") if choices.decimal == "auto" and as_written else choices
@@ -59,13 +63,13 @@ def series_samples(source: TextSource) -> tuple[pd.DataFrame, int | None]:
     characteristics: dict[str, dict[int, str]] = defaultdict(dict)
     others, begin, count = [], None, 0
     for number, line in enumerate(source.lines()):
-        if line.lstrip(b'"').lower().startswith(b"!series_matrix_table_begin"):
+        if _key(line).startswith(b"!series_matrix_table_begin"):
             begin = number
             break
-        if not line.lstrip(b'"').lower().startswith(b"!sample_"):
+        if not _key(line).startswith(b"!sample_"):
             continue
         key, *cells = split_line(line) or [""]
-        key, count = key[len("!sample_") :].removesuffix("_ch1"), max(count, len(cells))
+        key, count = key[len("!sample_") :].lower().removesuffix("_ch1"), max(count, len(cells))
         if not key.startswith("characteristics"):
             others.append((key, cells))
             continue

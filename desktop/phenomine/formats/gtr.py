@@ -10,7 +10,9 @@ from phenomine.formats.files import read_utf8
 from phenomine_algorithms.cluster.tree import Tree
 from phenomine_algorithms.errors import InputError
 
-_MERGE = re.compile(r'"?(\w+)"?[\s,;]+"?(\w+)"?[\s,;]+"?(\w+)"?[\s,;]+"?([+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?)(?!\w)')
+_MERGE = re.compile(
+    r'"?(\w+)"?[\s,;]+"?(\w+)"?[\s,;]+"?(\w+)"?[\s,;]+"?([+-]?\d*[.,]?\d+(?:[eE][+-]?\d+)?)(?:["\s,;]|$)'
+)
 
 
 def is_tree(lines: list[bytes]) -> bool:
@@ -19,7 +21,7 @@ def is_tree(lines: list[bytes]) -> bool:
 
 def read_tree(path: Path, leaves: list[str]) -> Tree:
     """`leaves` are named in the CDT file's order, which the tree keeps wherever its branches allow."""
-    lines = enumerate(read_utf8(path).decode().split("\n"), start=1)
+    lines = enumerate(read_utf8(path).decode().replace("−", "-").split("\n"), start=1)
     merges = [(number, found) for number, line in lines if (found := _MERGE.match(line.strip()))]
     similarities = [float(found[4].replace(",", ".")) for _, found in merges]
     if len(merges) != len(leaves) - 1 or not all(map(math.isfinite, similarities)):

@@ -1,13 +1,22 @@
-"""AnnData files, through the optional anndata package."""
+"""AnnData files, through the optional anndata package.
 
-import warnings
+HDF5 holds the GIL, and can crash or hang on a damaged file. So a file is read by another process, which is this module
+as a program. It sends a line of JSON, and then the values' bytes.
+"""
+
+import faulthandler
+import json
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor, wait
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
-from types import ModuleType
-from typing import Any, get_args
+from typing import IO, Any, get_args
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset, Scale
@@ -23,71 +32,101 @@ from phenomine_algorithms.progress import Progress
 SIGNATURE = b"\x89HDF"
 _KEY = "phenomine"  # in `uns`
 _IDS = "phenomine_id"  # a column that holds the ids where they repeat, since AnnData's names should not
+_PATIENCE_SECONDS, _LEAST_BYTES_A_SECOND = 20, 2**20
 
 
-def _anndata() -> ModuleType:
-    try:
-        return import_module("anndata")
-    except ImportError as error:
+def _check_installed() -> None:
+    if find_spec("anndata") is None:
         raise InputError(
-            '.h5ad files need the optional package anndata. Install it in Phenomine\'s environment: "pip install anndata".'
-        ) from error
+            "Reading or writing .h5ad needs the optional package anndata. Install it into Phenomine's environment "
+            'with "pip install anndata".'
+        )
 
 
 def read_h5ad(path: Path, choices: Choices, progress: Progress) -> Matrix:
-    anndata = _anndata()
-    with warnings.catch_warnings(action="ignore"):  # about old layouts and repeated names, which are both fine here
+    _check_installed()
+    command = [sys.executable, "-P", "-m", __name__, str(path), choices.part or ""]
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, **pipes) as process, ThreadPoolExecutor(1) as pool:
+        received = pool.submit(_receive, process.stdout, path.name, progress)
         try:
-            stored = anndata.read_h5ad(path, backed="r")
-            try:
-                return _read(stored, path.name, choices, progress)
-            finally:
-                stored.file.close()
-        except InputError:
-            raise
-        except Exception as error:  # anndata and HDF5 raise many kinds
-            progress.check()
-            raise InputError(f"{path.name} is damaged, or is an HDF5 file that is not AnnData.") from error
+            while not wait([received], 0.05).done:
+                progress.check()
+        finally:
+            process.kill()
+    matrix = received.result()
+    blank_out(matrix.values.T, choices.missing)
+    return matrix
 
 
-def _read(stored: Any, name: str, choices: Choices, progress: Progress) -> Matrix:
+def _receive(pipe: Any, name: str, progress: Progress) -> Matrix:
+    def line() -> Any:
+        if not (text := pipe.readline()).endswith(b"\n"):
+            raise damaged
+        return json.loads(text)
+
+    def side(columns: list[str]) -> Side:
+        ids, *annotations = (pd.Series(line(), dtype="str") for _ in range(len(columns) + 1))
+        return Side(pd.Index(ids.array), dict(zip(columns, annotations, strict=True)))
+
+    damaged = InputError(f"{name} is damaged, or is an HDF5 file that is not AnnData.")
+    if "error" in (about := line()):
+        raise InputError(about["error"], field=about["field"])
+    samples, genes = side(about["obs"]), side(about["var"])
+    values = np.empty((len(samples.ids), len(genes.ids)))
+    for rows in progress.each(blocks(*values.shape)):
+        if pipe.readinto(values[rows]) != values[rows].nbytes:
+            raise damaged
+    others = listed(f'"{other}"' for other in about["others"])
+    notes = (f'Read "{about["part"]}". It also holds {others}: see Worksheet or layer.',) if others else ()
+    scale = about["scale"] if about["part"] == "X" and about["scale"] in get_args(Scale) else None
+    return Matrix(values.T, genes, samples, "", "AnnData", notes, "rows", scale, tuple(about["replicate"]))
+
+
+def _send(path: Path, part: str, pipe: IO[bytes]) -> None:
+    anndata = import_module("anndata")
+    faulthandler.dump_traceback_later(_PATIENCE_SECONDS + path.stat().st_size / _LEAST_BYTES_A_SECOND, exit=True)
+    stored = anndata.read_h5ad(path, backed="r")
     parts = {"X": stored} if "X" in stored.file else {}
     parts |= {layer: stored for layer in stored.layers if layer} | ({} if stored.raw is None else {"raw": stored.raw})
-    if (part := choices.part or next(iter(parts), "X")) not in parts:
-        raise InputError(f'{name} has no values called "{part}". {offer(part, parts)}', field="part")
-    check_values(name, stored.n_obs, parts[part].n_vars)
+    if (part := part or next(iter(parts), "X")) not in parts:
+        raise InputError(f'{path.name} has no values called "{part}". {offer(part, parts)}', field="part")
+    check_values(path.name, *(shape := (stored.n_obs, parts[part].n_vars)))
     source = parts[part].X if part in ("X", "raw") else stored.layers[part]
-    values = np.empty((stored.n_obs, parts[part].n_vars))
-    if not values.size:
-        raise InputError(f"{name} has no values.")
-    if getattr(source, "format", "") == "csc" and hasattr(source, "to_memory"):  # its rows are not stored together
-        source = source.to_memory().tocsr()
-    for rows in progress.each(blocks(*values.shape)):
-        values[rows] = band.toarray() if hasattr(band := source[rows], "toarray") else band
-    blank_out(values, choices.missing)
-    ours, others = stored.uns.get(_KEY, {}), [f'"{other}"' for other in parts if other != part]
-    notes = [f'Read "{part}". It also holds {listed(others)}: see Worksheet or layer.'] if others else []
-    return Matrix(
-        values.T,
-        _side(parts[part].var),
-        _side(stored.obs),
-        format="AnnData",
-        notes=tuple(notes),
-        samples_in="rows",
-        scale=ours["scale"] if part == "X" and ours.get("scale") in get_args(Scale) else None,
-        replicate=tuple(map(str, ours.get("replicate", ()))),
-    )
-
-
-def _side(frame: pd.DataFrame) -> Side:
-    annotations = {str(name): as_texts(column) for name, column in frame.items()}
-    ids = annotations.pop(_IDS) if _IDS in annotations else as_texts(frame.index.to_series())
-    return Side(pd.Index(ids.array), annotations)
+    source = source.to_memory() if hasattr(source, "to_memory") else source  # sparse, and perhaps stored by column
+    if hasattr(source, "tocsr"):
+        source.check_format()
+        source = source.tocsr()
+    if 0 in shape or source.shape != shape:
+        raise InputError(f"{path.name} has no value for each of its samples and genes.")
+    frames, ours = {"obs": stored.obs, "var": parts[part].var}, stored.uns.get(_KEY, {})
+    about = {key: [str(name) for name in frame.columns if name != _IDS] for key, frame in frames.items()}
+    lines: list[Any] = [
+        {
+            **about,
+            "part": part,
+            "others": [other for other in parts if other != part],
+            "scale": str(ours.get("scale")),
+            "replicate": [*map(str, ours.get("replicate", ()))],
+        }
+    ]
+    for frame in frames.values():
+        columns = [frame.get(_IDS, frame.index.to_series()), *(cells for name, cells in frame.items() if name != _IDS)]
+        lines += [pa.array(as_texts(column)).to_pylist() for column in columns]
+    pipe.writelines(json.dumps(line).encode() + b"\n" for line in lines)
+    for rows in blocks(*shape):
+        faulthandler.dump_traceback_later(_PATIENCE_SECONDS, exit=True)
+        band = source[rows]
+        pipe.write(np.ascontiguousarray(band.toarray() if hasattr(band, "toarray") else band, dtype=float).data)
+    pipe.flush()
 
 
 def write_h5ad(data: Dataset, path: Path) -> None:
+    _check_installed()
     ours = {"scale": data.scale, "replicate": np.array(data.replicate, dtype=object)}
-    stored = _anndata().AnnData(data.values, _frame(data.observations), _frame(data.features), uns={_KEY: ours})
+    stored = import_module("anndata").AnnData(
+        data.values, _frame(data.observations), _frame(data.features), uns={_KEY: ours}
+    )
     with replacing(path) as partial:
         stored.write_h5ad(partial, convert_strings_to_categoricals=False)
 
@@ -104,3 +143,10 @@ def _frame(axis: Axis) -> pd.DataFrame:
             stored = pd.Categorical.from_codes(codes, pd.Index(groups, dtype=object))
         frame[name.replace("/", "|")] = stored  # HDF5 takes a slash for a folder
     return frame
+
+
+if __name__ == "__main__":
+    try:
+        _send(Path(sys.argv[1]), sys.argv[2], sys.stdout.buffer)
+    except InputError as refusal:
+        print(json.dumps({"error": str(refusal), "field": refusal.field}), flush=True)

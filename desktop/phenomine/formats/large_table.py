@@ -13,6 +13,7 @@ import pyarrow.compute as pc
 from phenomine.formats.delimited import Cells, Dialect, is_blank, is_comment, may_be_empty, ragged_line
 from phenomine.formats.files import as_utf8
 from phenomine.formats.limits import check_values
+from phenomine.formats.matrix import keep_rows
 from phenomine.formats.numbers import Decimal, has_decimal_commas, parse_numbers
 from phenomine.formats.text_source import TextSource
 from phenomine_algorithms.arrays import Floats, Ints
@@ -73,14 +74,14 @@ def read_large_table(
     if len(empty):
         filled = np.delete(np.arange(len(kept)), empty)
         kept, texts = kept[filled], {column: text.take(filled) for column, text in texts.items()}
-    return (values if len(kept) == count else _compacted(values, kept)), texts
+    return (values if len(kept) == count else keep_rows(values, kept)), texts
 
 
 def _decimal_mark(head: Cells, first_row: int, numeric: list[int], decimal: Decimal) -> str:
     """Empty if the first rows leave it open."""
     if decimal != "auto":
         return "," if decimal == "comma" else "."
-    columns = [head.columns[column][max(0, first_row) :] for column in numeric[:200]]
+    columns = [head.columns[column][max(0, first_row) :] for column in numeric[:: len(numeric) // 16 + 1]]
     try:
         if has_decimal_commas(columns, head.delimiter, lambda *_: ""):
             return ","
@@ -128,11 +129,3 @@ def _cells(pieces: list[bytes], source: TextSource) -> pa.ChunkedArray:
         offsets = np.append(0, np.flatnonzero(np.frombuffer(text, np.uint8) == ord("\n")) + 1).astype(np.int32)
         chunks.append(pa.StringArray.from_buffers(len(offsets) - 1, pa.py_buffer(offsets), pa.py_buffer(text)))
     return pa.chunked_array(chunks, pa.string())
-
-
-def _compacted(values: Floats, kept: Ints) -> Floats:
-    """`values[:, kept]` in the same memory."""
-    flat, size = values.reshape(-1), len(kept)
-    for column in range(len(values)):
-        flat[column * size : (column + 1) * size] = values[column, kept]
-    return flat[: len(values) * size].reshape(len(values), size)

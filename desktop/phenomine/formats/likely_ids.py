@@ -1,10 +1,10 @@
 """Which id was probably meant, where none matches."""
 
-import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from difflib import SequenceMatcher
+from itertools import takewhile
 
 _MOST_COMPARISONS = 20_000
 
@@ -37,8 +37,9 @@ def _bare(ids: list[str]) -> list[str]:
 def _without_shared(ids: list[str]) -> list[str]:
     """Also without the letters that all begin or end with. Digits stay, since they tell samples apart."""
     bare = _bare(ids)
-    ending = re.match(r"\D*", os.path.commonprefix([item[::-1] for item in bare]) or "")
-    bare = [item[: len(item) - len(ending[0] if ending else "")] for item in bare]
+    backwards = zip(*map(reversed, bare), strict=False)
+    ending = len([*takewhile(lambda letters: len(set(letters)) == 1 and letters[0].isalpha(), backwards)])
+    bare = [item[: len(item) - ending] for item in bare]
     words = [re.match(r"[^\W_]+[\W_]", item) for item in ids]
     shared = {word and _bare([word[0]])[0] for word in words}
     return [item.removeprefix(next(iter(shared)) or "") for item in bare] if len(shared) == 1 else bare

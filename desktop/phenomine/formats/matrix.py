@@ -8,7 +8,7 @@ import pandas as pd
 
 from phenomine.data.dataset import Scale
 from phenomine.formats.numbers import Decimal
-from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.cluster.tree import Tree
 
 Header = Literal["auto", "present", "absent"]
@@ -52,6 +52,14 @@ class Matrix:
     samples_in: Literal["columns", "rows"] | None = None
     scale: Scale | None = None
     replicate: tuple[str, ...] = ()
+
+
+def keep_rows(values: Floats, kept: Ints) -> Floats:
+    """`values[:, kept]` in the memory of `values`, which is contiguous, and of no use afterwards."""
+    flat, size = values.reshape(-1), len(kept)
+    for column in range(len(values)):
+        flat[column * size : (column + 1) * size] = values[column, kept]
+    return flat[: len(values) * size].reshape(len(values), size)
 
 
 def as_texts(column: pd.Series) -> pd.Series:

@@ -92,7 +92,7 @@ def _other_kind(source: TextSource) -> str | None:
     if suffix == ".cls" or is_cls(lines):
         return "a CLS file of the samples' classes. Give it as the sample sheet of its matrix."
     if suffix in (".gmt", ".gmx") or is_gmt(lines):
-        return f"a {'GMX' if suffix == '.gmx' else 'GMT'} file of gene sets. Open a matrix, then run Gene sets."
+        return f"a {'GMX' if suffix == '.gmx' else 'GMT'} file of gene sets. Open a matrix, then run Gene set test."
     is_atf = any(re.match(rb'"?ATF\b', line) for line in lines[:1])
     if suffix == ".gal" or (is_atf and b"ArrayList" in b"".join(lines)):
         return "a GAL file, which names the spots of an array. Open it with its .spot or .gpr files."

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from io import BytesIO
 from itertools import islice
 
@@ -14,10 +14,18 @@ import pyarrow.compute as pc
 
 from phenomine.data.axis import make_unique
 from phenomine.data.wording import listed
-from phenomine.formats.column_roles import ID_HEADING, Roles, corrected, guess_roles, is_text, name_shape
-from phenomine.formats.delimited import Cells, Dialect, is_blank, split_cells, trimmed, unguarded
+from phenomine.formats.column_roles import (
+    Roles,
+    corrected,
+    guess_roles,
+    heads_ids,
+    is_text,
+    looks_like_sheet,
+    name_shape,
+)
+from phenomine.formats.delimited import Cells, Dialect, split_cells, trimmed, unguarded
 from phenomine.formats.limits import check_values
-from phenomine.formats.matrix import Choices, Matrix, Side
+from phenomine.formats.matrix import Choices, Matrix, Side, keep_rows
 from phenomine.formats.numbers import is_missing, looks_numeric, parse_numbers
 from phenomine.formats.sheet import as_annotation
 from phenomine.formats.text_source import TextSource
@@ -26,11 +34,13 @@ from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
 # What HTSeq, old and new, STAR and people add to the genes.
-_SUMMARY_ROW = (
-    r"^(__\w+|no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|"
-    r"N_(unmapped|multimapping|noFeature|ambiguous)|EWEIGHT|EORDER|(?i:(grand )?totals?|sum):?)$"
+_SUMMARY_ROWS = (
+    *("no_feature", "ambiguous", "too_low_aqual", "not_aligned", "alignment_not_unique"),
+    *("n_unmapped", "n_multimapping", "n_nofeature", "n_ambiguous"),
+    *(word + colon for word in ("total", "totals", "grand total", "grand totals", "sum") for colon in ("", ":")),
 )
 _HEAD_LINES = 60
+_MOST_SHEET_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -50,7 +60,9 @@ class TextTable:
         """The lines `ignored`, counted from 0, are not part of it."""
         self.source, self._ignored, self.is_whole = source, ignored, not source.in_pieces
         if source.in_pieces:
-            lines = islice(source.lines(), ignored.stop + least_rows + _HEAD_LINES)
+            # Splitting costs much for each column, so a very wide table gives fewer lines.
+            count = _HEAD_LINES if max(map(len, source.opening)) < 50_000 else _HEAD_LINES // 4
+            lines = islice(source.lines(), ignored.stop + least_rows + count)
             with suppress(InputError):  # perhaps the table begins further down
                 self.cells = self._split(b"".join(lines))
                 if self.cells.delimiter != " " and len(self.cells.columns[0]) > least_rows + 8:
@@ -65,10 +77,10 @@ class TextTable:
         cells, count = self.cells, len(self.cells.columns[0])
         probe = np.linspace(min(first_row, count - 1), count - 1, 24 if self.is_whole else 6).astype(int)
         examples = cells.rows(np.unique(probe).tolist())
-        for line in () if self.is_whole else BytesIO(self.source.spread_lines()):
-            for _, row in Dialect(cells.delimiter, True).rows(line):
-                for column, position in zip(examples, cells.positions if len(row) == cells.width else (), strict=False):
-                    column.append(row[position])
+        lines = () if self.is_whole else BytesIO(self.source.spread_lines())
+        spread = [row for row in map(Dialect(cells.delimiter, True).cells, lines) if len(row) == cells.width]
+        for column, position in zip(examples, cells.positions, strict=True):
+            column += [row[position] for row in spread]
         return examples
 
     def _split(self, text: bytes) -> Cells:
@@ -100,6 +112,18 @@ def read_text_matrix(table: TextTable, choices: Choices, layout: Layout, progres
     if not roles.values:
         raise InputError(f"{cells.name} has no columns of numbers. If it is a sample sheet, open it with its matrix.")
 
+    is_guess = layout == Layout() and choices.id_column is None and not choices.annotation_columns
+    if (
+        is_guess
+        and table.is_whole
+        and len(cells.columns[0]) < _MOST_SHEET_ROWS
+        and looks_like_sheet(names, examples, roles)
+    ):
+        raise InputError(
+            f"{cells.name} looks like a sample sheet, since it has columns of groups and few of numbers. Open it with "
+            "its matrix. If it is a matrix, name its Id column (under Advanced)."
+        )
+
     first_row = above if has_header else -1
     if table.is_whole:
         body: tuple[Floats, dict[int, pa.ChunkedArray]] | None = _read_cells(
@@ -119,13 +143,14 @@ def read_text_matrix(table: TextTable, choices: Choices, layout: Layout, progres
 
     ids = None if roles.ids is None else trimmed(texts[roles.ids])
     if ids is not None and layout.summary_rows:
-        dropped = pc.match_substring_regex(ids, _SUMMARY_ROW).to_numpy()
-        if dropped.any():
+        is_summary = pc.or_(pc.starts_with(ids, "__"), pc.is_in(pc.ascii_lower(ids), pa.array(_SUMMARY_ROWS)))
+        if (dropped := is_summary.to_numpy()).any():
             notes.append(f"Left out as summary rows: {listed(ids.filter(dropped).to_pylist())}.")
-        nameless = np.flatnonzero(is_blank(ids).to_numpy())
-        rows = np.setdiff1d(np.flatnonzero(~dropped), nameless[np.isnan(values[:, nameless]).all(axis=0)], True)
-        if len(rows) < len(ids):
-            values, ids = values.take(rows, axis=1), ids.take(rows)
+        nameless = np.flatnonzero(pc.equal(ids, "").to_numpy())
+        dropped = np.append(np.flatnonzero(dropped), nameless[np.isnan(values[:, nameless]).all(axis=0)])
+        if len(dropped):
+            rows = np.delete(np.arange(len(ids)), dropped)
+            values, ids = keep_rows(values, rows), ids.take(rows)
             texts = {column: text.take(rows) for column, text in texts.items()}
     if not values.size:
         raise InputError(f"{cells.name} has no rows of data below its header.")
@@ -185,9 +210,9 @@ def _worded_rows(cells: Cells, roles: Roles, missing: Collection[str]) -> int:
     if len(roles.values) < 2:
         return 0
     some, absent = roles.values[:: len(roles.values) // 40 + 1], {word.lower() for word in missing}
-    top = replace(cells, columns=[cells.columns[column] for column in some])
     for row in range(len(cells.columns[0])):
-        words = [cell for (cell,) in top.rows([row]) if cell.lower() not in absent and not is_missing(cell)]
+        words = [cells.columns[column][row].as_py().strip() for column in some]
+        words = [word for word in words if word.lower() not in absent and not is_missing(word)]
         # Infinities and a spreadsheet's errors are spoilt values, which are refused where they stand.
         words = [word for word in words if not re.fullmatch(r"(?i)[+-]?inf(inity)?|#.+[!?]", word)]
         if len(words) < 2 or not is_text(words):
@@ -211,11 +236,11 @@ def _annotation_rows(cells: Cells, count: int, roles: Roles) -> dict[str, pd.Ser
 
 def _has_header(cells: Cells, examples: list[list[str]]) -> bool:
     corner, *others = cells.first_row
+    if not corner or heads_ids(corner):
+        return True
     above_numbers = [name for name, below in zip(others, examples[1:], strict=True) if not is_text(below)]
     filled = [name for name in above_numbers if not is_missing(name)]
-    if not corner or not filled or 2 * sum(map(looks_numeric, filled)) < len(filled):
-        return True
-    if ID_HEADING.search(corner) and not re.search(r"\d", corner) and not re.match(_SUMMARY_ROW, corner):
+    if not filled or 2 * sum(map(looks_numeric, filled)) < len(filled):
         return True
 
     def has_fractions(row: list[str]) -> bool:

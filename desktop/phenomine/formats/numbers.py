@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
@@ -11,16 +12,23 @@ import pyarrow.compute as pc
 from phenomine_algorithms.arrays import Floats, blocks
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores
 
 Decimal = Literal["auto", "point", "comma"]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-", "--", "–", "—")
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_ALL_PLAIN = re.compile(r"(?:-?[0-9]++[.,]?[0-9]*+(?:\n|$))+")
 _NUMBER_LIKE = re.compile(r"[+−-]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][+−-]?\d+)?")
 
 
 def looks_numeric(cell: str) -> bool:
     return _NUMBER_LIKE.fullmatch(cell.strip()) is not None
+
+
+def all_numeric(cells: list[str]) -> bool:
+    """Decided at one stroke for plain numbers, since it is asked of every column."""
+    return _ALL_PLAIN.fullmatch("\n".join(cells)) is not None or all(map(looks_numeric, cells))
 
 
 def is_plain_number(cell: str) -> bool:
@@ -46,11 +54,14 @@ def parse_numbers(
     rows = len(columns[0])
     values = np.empty((len(columns), rows))
     comma = has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
-    for band in progress.each(blocks(len(columns), rows, budget=1_000_000)):
+
+    def convert(band: slice) -> None:
         cells = _end_to_end(columns[band])
 
-        def refuse(bad: int, reason: str, band: slice = band, cells: pa.ChunkedArray = cells) -> InputError:
-            return InputError(f'{place(band.start + bad // rows, bad % rows)}: "{cells[bad]}" {reason}')
+        def refuse(bad: int, reason: str) -> InputError:
+            return InputError(
+                f'{place(band.start + bad // rows, bad % rows)}: "{str(cells[bad]).strip()[:80]}" {reason}'
+            )
 
         if missing:
             words = pa.array([word.lower() for word in missing])
@@ -66,6 +77,14 @@ def parse_numbers(
         if np.isinf(numbers).any():
             raise refuse(int(np.isinf(numbers).argmax()), "is infinite. Write NA if the value is missing.")
         values[band] = numbers.reshape(-1, rows)
+
+    bands = blocks(len(columns), rows, budget=200_000)
+    pool = ThreadPoolExecutor(min(len(bands), cores()))
+    try:
+        for converted in progress.each([pool.submit(convert, band) for band in bands]):
+            converted.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     return values
 
 
@@ -119,8 +138,9 @@ def has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: Ca
     points_may_group = delimiter == ";" or first(r"^\s*-?\d{1,3}\s*$") >= 0
     if (doubtful := first(r"\d[.,]\d{3}\s*$" if points_may_group else r"\d,\d{3}\s*$")) >= 0:
         raise InputError(
-            f'{place(*divmod(doubtful, len(columns[0])))}: "{cells[doubtful]}" may be a fraction or a number above '
-            'a thousand. Save the numbers without thousands marks, or set decimal to "point" or "comma".',
+            f'{place(*divmod(doubtful, len(columns[0])))}: "{str(cells[doubtful]).strip()}" may be a fraction or a '
+            'number above a thousand. Save the numbers without thousands marks, or set decimal to "point" or '
+            '"comma".',
             field="decimal",
         )
     return False

@@ -18,18 +18,21 @@ _FLAG = r"class|meta|weight|ignore|[cmwi]|.+=.*"
 
 
 def is_orange(source: TextSource) -> bool:
-    return _types_line(source) is not None
+    return _header(source.opening) is not None
 
 
-def _types_line(source: TextSource) -> int | None:
-    for at, line in enumerate(source.opening[1:6], start=1):
-        if re.search(rb'(^|[\t,;"])(c|continuous)[\t,;"\n]', line[:20_000]) or (at == 1 and not line.strip()):
-            types, flags = split_line(line), split_line(b"".join(source.opening[at + 1 : at + 2]))
+def _header(lines: list[bytes]) -> tuple[range, list[str], list[str]] | None:
+    """The lines of the types and the flags, and their cells. Either may be empty."""
+    for at, line in enumerate(lines[1:8], start=1):
+        if re.search(rb'(^|[\t,;" ])(c|continuous)[\t,;"\n ]', line[:2000]) or (at == 1 and not line.strip()):
+            below = next((n for n in range(at + 1, len(lines)) if split_line(lines[n])), at)
+            types, flags = split_line(line), split_line(lines[below])
             words = [word for cell in flags for word in _words(cell)]
+            has_flags = below > at and all(re.fullmatch(_FLAG, word) for word in words)
             # A discrete column may list its values instead of its type.
             typed = all(kind.lower() in _TYPES or " " in kind for kind in types)
-            if typed and all(re.fullmatch(_FLAG, word) for word in words) and (types or "class" in words):
-                return at
+            if typed and (types or (has_flags and "class" in words)):
+                return range(at, (below if has_flags else at) + 1), types, flags if has_flags else []
     return None
 
 
@@ -38,11 +41,10 @@ def _words(flags: str) -> list[str]:
 
 
 def read_orange(source: TextSource, choices: Choices, progress: Progress) -> Matrix:
-    at = _types_line(source) or 1
-    table = TextTable(source, range(at, at + 2))
+    lines, *rows = _header(source.opening) or (range(0), [], [])
+    table = TextTable(source, lines)
     names, examples = table.cells.first_row, table.examples()
-    rows = (split_line(b"".join(source.opening[line : line + 1])) + [""] * table.cells.width for line in (at, at + 1))
-    types, flags = ([row[position] for position in table.cells.positions] for row in rows)
+    types, flags = ([row[at] if at < len(row) else "" for at in table.cells.positions] for row in rows)
     values = [
         column
         for column, kind in enumerate(types)

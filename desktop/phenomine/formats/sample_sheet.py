@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from phenomine.formats.cls import is_cls, read_cls
-from phenomine.formats.delimited import OneColumn, split_line
+from phenomine.formats.delimited import split_line
 from phenomine.formats.excel import is_workbook
 from phenomine.formats.files import suffix_of
 from phenomine.formats.geo_series import is_series_matrix, series_samples
@@ -32,12 +32,17 @@ def read_sample_sheet(path: Path, ids: pd.Index) -> Sheet:
     if is_cls(source.opening):
         frame, note = read_cls(source.whole, path.name)
         return Sheet(path.name, frame, has_ids=False, note=note)
+    if suffix_of(path) == ".gmt":
+        raise InputError(f"{path.name} is a GMT file of gene sets, not a sample sheet. Give it to Gene set test.")
     if suffix_of(path) == ".cls":
         raise InputError(f'{path.name} should begin with three numbers, as in "38 2 1", and then "# " and the classes.')
     if is_series_matrix(source):
         return Sheet(path.name, series_samples(source)[0])
     try:
         return Sheet(path.name, read_sheet(path))
-    except OneColumn:
-        cells = [row[0] for line in source.lines() if (row := split_line(line))]
+    except InputError:
+        rows = [row for line in source.lines() if (row := [cell for cell in split_line(line) if cell])]
+        if {len(row) for row in rows} != {1}:
+            raise
+        cells = [cell for (cell,) in rows]
         return Sheet(path.name, pd.DataFrame({"class": cells}, dtype="str"), has_ids=False, is_list=True)

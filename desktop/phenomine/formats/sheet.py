@@ -38,9 +38,16 @@ def read_sheet(path: Path, ids: pd.Index | None = None) -> pd.DataFrame:
 
 def _split(text: bytes, path: Path) -> pd.DataFrame:
     cells = split_cells(text, path, multiline=True)
-    names = [name or f"column {number}" for number, name in enumerate(cells.first_row, start=1)]
-    headings = make_unique(pd.Index(names, dtype="str"))
-    return pd.DataFrame({h: pd.array(trimmed(c), dtype="str") for h, c in zip(headings, cells.columns, strict=True)})
+    names, columns = cells.first_row, [pd.Series(pd.array(trimmed(column), dtype="str")) for column in cells.columns]
+    if "" in names[1:] and len(columns[0]) > 1 and all(map(_begins_with_heading, columns)):
+        # The first row only spans groups of columns, as merged cells do.
+        names, columns = [column[0] for column in columns], [column[1:].reset_index(drop=True) for column in columns]
+    headings = pd.Index([name or f"column {number}" for number, name in enumerate(names, start=1)], dtype="str")
+    return pd.DataFrame(dict(zip(make_unique(headings), columns, strict=True)))
+
+
+def _begins_with_heading(column: pd.Series) -> bool:
+    return re.fullmatch(r"\D+", column[0]) is not None and not column[1:].eq(column[0]).any()
 
 
 def as_annotation(column: pd.Series | pa.ChunkedArray) -> pd.Series:

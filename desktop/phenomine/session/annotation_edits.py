@@ -10,6 +10,7 @@ from phenomine.session.graph import Node
 from phenomine.session.job import Job
 from phenomine.session.session import Session
 from phenomine.steps.edit_annotations import EditAnnotations
+from phenomine.steps.merge import Merge
 
 
 def editable_side(node: Node, result: Result, table: Table) -> tuple[str, list[str]] | None:
@@ -34,5 +35,11 @@ def edit_request(session: Session, viewed: str, side: str, column: str, values: 
 def accept_edit(session: Session, job: Job, title: str) -> str:
     """Take the edit, and give its step's id. The steps that used the data as they were move below it."""
     node = job.finished[-1][0]
-    session.accept(job, title, session.graph.moved_below(node))
+    moved = [
+        replace(each, step=each.step.model_copy(update={"other": node.id}))
+        if isinstance(each.step, Merge) and each.step.other == node.input
+        else each
+        for each in session.graph.moved_below(node)
+    ]
+    session.accept(job, title, moved)
     return node.id

@@ -1,5 +1,6 @@
 """One of a result's tables, its data or its trees, as a file of the kind that a name's ending asks for."""
 
+import re
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -60,14 +61,24 @@ def exports_of(result: Result) -> dict[str, Writers]:
     return found
 
 
-def check_kind(name: str) -> None:
+def _check_kind(name: str) -> None:
     if Path(name).suffix.lower() not in KINDS:
         raise InputError(f'"{name}" should end in {listed(KINDS, 10).replace(" and ", " or ")}.')
 
 
+def export_names(given: object) -> list[str]:
+    """A recipe's `export`: one file name or several."""
+    names = [str(name) for name in (given if isinstance(given, list) else [given])]
+    for name in names:
+        _check_kind(name)
+        if not re.fullmatch(r"\w[\w .+-]*", name):
+            raise InputError(f'"export" takes names of files in the step\'s folder, such as matrix.gct, not "{name}".')
+    return names
+
+
 def export(result: Result, path: Path, what: str | None = None) -> None:
     """`what` is needed only where several things can be written in that kind of file, and its stem names none."""
-    check_kind(path.name)
+    _check_kind(path.name)
     suffix = path.suffix.lower()
     able = {name: writers[suffix] for name, writers in exports_of(result).items() if suffix in writers}
     if not able:

@@ -81,9 +81,9 @@ def attach(axis: Axis, sheet: Sheet, use_likely: bool) -> Attachment:
     if not join.matched and not (use_likely and likely):
         problem = f"No column of {sheet.name} holds the matrix's {noun} ids."
         if likely:
-            advice = "To use them, set use_likely_matches (under Advanced) to true."
             raise Remediable(
-                f'{problem} Column "{column}" has likely matches for {len(likely):,} of {len(axis):,}: {pairs}. {advice}',
+                f'{problem} Column "{column}" has likely matches for {len(likely):,} of {len(axis):,}: {pairs}. '
+                "Accept them if they are right (in a recipe, use_likely_matches = true).",
                 "Use the likely matches",
                 use_likely_matches=True,
             )
@@ -143,11 +143,8 @@ def _by_position(axis: Axis, sheet: Sheet) -> Attachment:
             "label for each, in their order."
         )
     rows = np.arange(len(axis))
-    mapping = Table.of(axis, {"position": rows + 1})
-    mapping = Table(
-        pd.concat([mapping.frame, frame.rename(columns={"id": "id (2)", "position": "position (2)"})], axis=1),
-        mapping.noun,
-        mapping.keys,
+    mapping = Table.of(
+        Axis.of(axis.noun, axis.ids, dict(frame.items()), axis.keys), {"position": rows + 1}, annotations=True
     )
     ends = listed(f"{axis.ids[row]} is {frame.iloc[row, 0]}" for row in dict.fromkeys((0, len(axis) - 1)))
     note = f"{sheet.name} was matched to the {plural(axis.noun)} by position alone: {ends}. Check the table Mapping."

@@ -100,7 +100,7 @@ def _matched(axes: list[Axis], names: Sequence[str]) -> tuple[Axis, list[Ints], 
     """Every item once; its place in each axis, or -1; and the number of axes that have it."""
     ids = axes[0].ids
     if all(axis.ids.equals(ids) for axis in axes):  # in one order, even ids that repeat are not ambiguous
-        places = [np.arange(len(ids))] * len(axes)
+        places: list[Ints] = [np.arange(len(ids))] * len(axes)
     else:
         for axis, name in zip(axes, names, strict=True):
             if len(repeated := axis.ids[axis.ids.duplicated()].unique()):

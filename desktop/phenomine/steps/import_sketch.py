@@ -12,8 +12,10 @@ import pandas as pd
 from phenomine.data.wording import listed
 from phenomine.formats.delimited import split_line
 from phenomine.formats.excel import is_workbook, read_worksheet
+from phenomine.formats.files import suffix_of
 from phenomine.formats.matrix_text import TextTable
 from phenomine.formats.text_source import TextSource
+from phenomine.formats.two_colour import SUFFIXES as SCAN_SUFFIXES
 from phenomine.steps.read_matrix import Reading, ReadMatrix
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
@@ -40,6 +42,8 @@ def sketch(values: Mapping[str, Any], most_bytes: int | None, progress: Progress
     step = None
     try:
         step = ReadMatrix.create(values)
+        if suffix_of(step.path) in SCAN_SUFFIXES:
+            return Sketch(f"{step.path.name} is a scanned array.", "Open scanned arrays reads a whole folder of them.")
         if most_bytes and sum(path.stat().st_size for path in step.files() if path.is_file()) > most_bytes:
             return Sketch(step.caption(), "This is large, and a preview takes as long as opening it.", too_large=True)
         return _understood(step.read(progress))

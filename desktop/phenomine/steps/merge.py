@@ -37,7 +37,9 @@ class Merge(Step):
         "auto", title="Add", description="By default samples, unless the two share their samples and not their genes."
     )
     keep: Keeping = Field(
-        "shared", title="Keep", description="Only the ids that both have, or all, with missing values where one lacks."
+        "all",
+        title="Keep",
+        description="All ids, with missing values where one lacks them, or only those that both have.",
     )
 
     @classmethod
@@ -86,7 +88,8 @@ def _history(lineages: Sequence[Sequence[Stage]]) -> tuple[tuple[str, ...], tupl
         circular = circular_selections([first, *later])
         for stage in later:
             step = stage.step
-            if flaw := CIRCULAR if stage.id in circular else step.test_bias() or step.test_obstacle():
+            informed = "was shaped by the known groups" if step.follows_groups() else None
+            if flaw := CIRCULAR if stage.id in circular else step.test_bias() or step.test_obstacle() or informed:
                 raise InputError(
                     f'"{stage.name}" {flaw}, and no test below the merge could allow for that. Merge the data from '
                     "before it."

@@ -10,6 +10,7 @@ from phenomine.data.axis import Axis, natural_sort
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Result
 from phenomine.data.wording import counted, listed, match_name, offer
+from phenomine.formats.files import stem_of, suffix_of
 from phenomine.formats.sheet import annotations_at, join_by_id, merge_letter_case, read_sheet
 from phenomine.formats.two_colour import PLACE, SUFFIXES, Foreground, Scan, read_gal, read_scan
 from phenomine.steps.overview import dataset_result, likeliest_reference
@@ -59,7 +60,7 @@ class ReadArrays(Step):
     def run(self, data: None, context: Context) -> Result:
         folder, notes = self.path if self.path.is_dir() else self.path.parent, list[str]()
         found = [path for path in (folder.iterdir() if self.path.is_dir() else [self.path]) if path.name[:1] != "."]
-        files = natural_sort([path.name for path in found if path.suffix.lower() in SUFFIXES])
+        files = natural_sort([path.name for path in found if suffix_of(path) in SUFFIXES])
         if not files:
             raise InputError(f"{self.path} holds no .spot or .gpr files.", field="path")
         with blaming("targets"):
@@ -69,7 +70,9 @@ class ReadArrays(Step):
             light, flagged = self._aligned(scans, files)
         with blaming("gal"):
             spots = self._spots(
-                scans[0].spots, self.gal or _only([p for p in found if p.suffix.lower() == ".gal"]), notes
+                scans[0].spots,
+                self.gal or _only([p for p in folder.iterdir() if suffix_of(p) == ".gal" and p.name[0] != "."]),
+                notes,
             )
         if self.drop_flagged and flagged.any():
             light = np.where(flagged[:, None], np.nan, light)
@@ -93,9 +96,9 @@ class ReadArrays(Step):
         targets = self.targets or _only([path for path in beside if _is_targets_sheet(path)])
         if targets is None:
             notes.append("There is no targets sheet, so dye swaps are not known. Edit this step to add one.")
-            return files, Axis.of("sample", [Path(file).stem for file in files])
+            return files, Axis.of("sample", [stem_of(Path(file)) for file in files])
         sheet = read_sheet(targets)
-        spellings = (files, [Path(file).stem for file in files])
+        spellings = (files, [stem_of(Path(file)) for file in files])
         join = max((join_by_id(pd.Index(ids), sheet, targets.name) for ids in spellings), key=lambda each: each.matched)
         if absent := sheet[join.column].drop_duplicates().drop(join.rows, errors="ignore").tolist():
             raise InputError(f"{targets.name} names arrays that are not in the folder: {listed(absent)}.")

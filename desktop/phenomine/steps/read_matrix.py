@@ -12,9 +12,10 @@ from phenomine.data.dataset import Dataset, detect_scale
 from phenomine.data.figures import Heatmap
 from phenomine.data.result import Result
 from phenomine.data.wording import counted, listed
-from phenomine.formats.files import stem_of
+from phenomine.formats.column_roles import names_genes
+from phenomine.formats.files import stem_of, suffix_of
 from phenomine.formats.gene_dates import date_notes
-from phenomine.formats.matrix import NO_IDS, Choices, Header, Matrix
+from phenomine.formats.matrix import NO_IDS, Choices, Header, Matrix, Side
 from phenomine.formats.matrix_file import libraries_for, matrix_files_in, read_matrix_file
 from phenomine.formats.numbers import Decimal
 from phenomine.formats.sample_sheet import Sheet, read_sample_sheet
@@ -54,7 +55,6 @@ class ReadMatrix(Step):
     category = "Open"
     takes = None
     keywords = "csv tsv excel xlsx gct geo soft pcl cdt htseq featurecounts parquet h5ad import load file expression"
-    in_methods = "A matrix of expression values was read"
 
     path: Annotated[Path, Shown("file")] = Field(
         title="Matrix", description="The file of values, or a folder of such files."
@@ -122,7 +122,7 @@ class ReadMatrix(Step):
         return list(dict.fromkeys([*found, *self.more_files]))
 
     def run(self, data: None, context: Context) -> Result:
-        if self.path.suffix.lower() in SCAN_SUFFIXES:
+        if suffix_of(self.path) in SCAN_SUFFIXES:
             return ReadArrays(path=self.path, targets=self.samples).run(None, context)
         return self.read(context.progress).result
 
@@ -197,7 +197,7 @@ class ReadMatrix(Step):
             named = set(sheet.frame.to_numpy().ravel())
             in_rows, in_columns = rows.isin(named).mean(), columns.isin(named).mean()
             # A gene table given as the sample sheet must not turn a tall matrix round.
-            if max(in_rows, in_columns) > 0.5 and in_rows != in_columns and not _names_genes(matrix.corner):
+            if max(in_rows, in_columns) > 0.5 and in_rows != in_columns and not names_genes(matrix.corner):
                 return bool(in_rows > in_columns)
         # "sample" may also head the row of sample names, so the shape has to agree.
         names_samples = re.fullmatch(r"(sample|patient|subject)s?(.?(id|name))?", matrix.corner, re.I)
@@ -224,20 +224,22 @@ class ReadMatrix(Step):
         return replace(data, observations=samples, scale=scale, replicate=replicate)
 
 
-def _names_genes(corner: str) -> bool:
-    return re.fullmatch(r"(gene|probe(.?set)?)s?(.?(id|name|symbol))?", corner, re.I) is not None
-
-
 def _as_dataset(matrix: Matrix, turned: bool) -> Dataset:
     samples, genes = (matrix.rows, matrix.columns) if turned else (matrix.columns, matrix.rows)
     values = np.ascontiguousarray(matrix.values.T if turned else matrix.values)
     return Dataset(
         values,
-        Axis.of("sample", samples.ids, samples.annotations),
-        Axis.of("gene", genes.ids, genes.annotations),
+        _as_axis("sample", samples),
+        _as_axis("gene", genes),
         matrix.scale or detect_scale(values),
         matrix.replicate,
     )
+
+
+def _as_axis(noun: str, side: Side) -> Axis:
+    """Names and descriptions are few in a small file, but are no groups to colour by."""
+    axis = Axis.of(noun, side.ids, side.annotations)
+    return replace(axis, colors={name: of for name, of in axis.colors.items() if len(of) <= max(8, len(axis) // 2)})
 
 
 def _names(paths: list[Path]) -> list[str]:

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.wording import listed
+from phenomine.formats.files import suffix_of
 from phenomine.formats.image_file import SUFFIXES as IMAGE_SUFFIXES
 from phenomine.formats.matrix_file import matrix_files_in
 from phenomine.formats.tsv import write_pieces
@@ -70,11 +71,14 @@ class Documents(QObject):
         if sessions := [path for path in paths if path.suffix.lower() == SUFFIX]:
             self.after_saving(lambda: self._open_session(sessions[0]))
             return
+        if len(paths) == 1 and _is_scan(paths[0]):  # its folder may hold arrays of other designs
+            self._read(ReadArrays.create({"path": paths[0]}))
+            return
         folders, tables = dict[Path, None](), []
         for path in paths:
             if path.is_dir() and _holds_only_tables(path):
                 tables += matrix_files_in(path)
-            elif path.is_dir() or path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES) or _is_layout(path):
+            elif path.is_dir() or path.suffix.lower() in IMAGE_SUFFIXES or _is_scan(path) or _is_layout(path):
                 folders[path if path.is_dir() else path.parent] = None
             elif path.suffix.lower() == MODEL_SUFFIX:
                 self._read(ReadModel.create({"path": path}))
@@ -182,12 +186,12 @@ class Documents(QObject):
         self._remember_folder([path])
         # The dialog asked only about the name that was typed.
         written = [path, *(path.with_suffix(tree) for tree in (".gtr", ".atr") if kind[1] == ".cdt")]
-        if not Path(chosen).exists() or path != Path(chosen):
-            if taken := [each.name for each in written if each.exists()]:
-                text = f"{listed(taken)} already {'exists' if len(taken) == 1 else 'exist'}."
-                ask(self._window, "Replace file", text, {"Replace": lambda: use(path, kind)})
-                return
-        use(path, kind)
+        taken = [each.name for each in written if each.exists()]
+        if taken and not (path == Path(chosen) and path.exists()):
+            text = f"{listed(taken)} already {'exists' if len(taken) == 1 else 'exist'}."
+            ask(self._window, "Replace file", text, {"Replace": lambda: use(path, kind)})
+        else:
+            use(path, kind)
 
     @property
     def folder(self) -> str:
@@ -334,8 +338,12 @@ class Documents(QObject):
         _settings().setValue("recent", "\n".join(map(str, paths)))
 
 
+def _is_scan(path: Path) -> bool:
+    return suffix_of(path) in SCAN_SUFFIXES
+
+
 def _holds_scans(folder: Path) -> bool:
-    return any(path.suffix.lower() in SCAN_SUFFIXES for path in folder.glob("*"))
+    return any(map(_is_scan, folder.glob("*")))
 
 
 def _is_layout(path: Path) -> bool:
@@ -344,5 +352,5 @@ def _is_layout(path: Path) -> bool:
 
 def _holds_only_tables(folder: Path) -> bool:
     inside = (path for depth in ("*", "*/*", "*/*/*") for path in islice(folder.glob(depth), 2000))
-    has_others = any(path.suffix.lower() in (*IMAGE_SUFFIXES, *SCAN_SUFFIXES) for path in inside)
+    has_others = any(path.suffix.lower() in IMAGE_SUFFIXES or _is_scan(path) for path in inside)
     return not has_others and bool(matrix_files_in(folder))

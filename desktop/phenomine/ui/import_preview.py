@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
@@ -25,8 +26,8 @@ def _tint(role: Role) -> QColor:
 
 
 def _key(role: Role, text: str) -> QLabel:
-    key, (red, green, blue, alpha) = label(text, wrap=False), _tint(role).getRgb()  # type: ignore[misc]
-    key.setStyleSheet(f"background: rgba({red}, {green}, {blue}, {alpha}); padding: 2px 8px; border-radius: 3px")
+    key, color = label(text, wrap=False), _tint(role).name(QColor.NameFormat.HexArgb)
+    key.setStyleSheet(f"background: {color}; padding: 2px 8px; border-radius: 3px")
     return key
 
 
@@ -46,6 +47,7 @@ class ImportPreview(QWidget):
         self.grid = named(QTableWidget(), "Preview")
         self.grid.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
         self.grid.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
+        self.grid.setHorizontalScrollMode(QTableWidget.ScrollMode.ScrollPerItem)
         self.grid.setWordWrap(False)
         self.grid.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
         self.grid.horizontalHeader().sectionClicked.connect(self._offer_roles)
@@ -55,7 +57,7 @@ class ImportPreview(QWidget):
         hint = label("Click a heading or a row's number to correct it.", "muted", wrap=False)
         top = row(column(self.headline, self.facts, spacing=2), column(self.turn, self.read_anyway, None))
         top.setStretch(0, 1)
-        column(top, self.problem, self.notes, self.grid, row(*keys, None, hint), margin=8, on=self)
+        column(top, self.problem, self.notes, self.grid, row(*keys, None, hint), margin=8, on=self).setStretch(3, 1)
         # Not every editor signals a change, and this also waits out a burst of typing.
         self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self.refresh)
@@ -125,6 +127,16 @@ class ImportPreview(QWidget):
         for across, heading in enumerate(shown.headings):
             texts = [heading, *(cells[across][0] for cells in shown.cells[::5] if across < len(cells))]
             self.grid.setColumnWidth(across, min(170, max(map(self.fontMetrics().horizontalAdvance, texts)) + 24))
+        self._scroll_to_values(shown)
+
+    def _scroll_to_values(self, shown: Sketch) -> None:
+        """Many annotations would fill the view, so only the last few are left in it."""
+        rows = (down for down, cells in enumerate(shown.cells) if cells and cells[0][1] != "annotations")
+        down = next(rows, 0)
+        described = sum(role == "annotations" for _, role in shown.cells[down]) if shown.cells else 0
+        self.grid.doItemsLayout()
+        self.grid.verticalScrollBar().setValue(down - 6)
+        self.grid.horizontalScrollBar().setValue(described - 1 if described > 3 else 0)
 
     def _turn(self) -> None:
         if self.sketch:
@@ -157,7 +169,7 @@ class ImportPreview(QWidget):
     def _offer(self, corrections: Mapping[str, Mapping[str, Any]]) -> None:
         self.menu.clear()
         for text, changes in corrections.items():
-            self.menu.addAction(without_mnemonic(text), lambda changes=changes: self._correct(**changes))
+            self.menu.addAction(without_mnemonic(text), partial(self._correct, **changes))
         self.menu.popup(QCursor.pos())
 
     def _correct(self, **changes: Any) -> None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
-from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
+from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QShowEvent
 from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QTableView
 
 from phenomine.data.axis import as_numbers
@@ -34,6 +34,8 @@ _EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
 
 
 class TableModel(QAbstractTableModel):
+    edit_asked = Signal()
+
     def __init__(self, table: Table, editing: AnnotationEditing | None = None) -> None:
         super().__init__()
         self.frame, self._keys, self.editing = table.frame, table.keys, editing
@@ -77,6 +79,7 @@ class TableModel(QAbstractTableModel):
     def fill(self, column: int, rows: Ints, text: str) -> None:
         """Ask for an edit. The table that holds it then takes this one's place."""
         if self.editing and self._keys is not None:
+            self.edit_asked.emit()
             self.editing.set(self.editing.columns[column], dict.fromkeys(self._keys[rows].tolist(), text))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
@@ -112,6 +115,7 @@ class TableView(QTableView):
         self.menu = QMenu(self)
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.source.setParent(self)
+        self.source.edit_asked.connect(self._keep_place)
         self.setModel(self.source)
         self.setFrameShape(self.Shape.NoFrame)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
@@ -155,6 +159,23 @@ class TableView(QTableView):
             put(b"".join(table_text(frame)).decode())
         else:
             bench.files.submit(Task("Copying", lambda: lambda _: b"".join(table_text(frame)).decode(), put))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        if self.source.editing and (place := self._workbench.edited_places.pop(self.source.editing.side, None)):
+            QTimer.singleShot(0, self, lambda: self._go_to(*place))
+
+    def _keep_place(self) -> None:
+        header, bars = self.horizontalHeader(), (self.horizontalScrollBar(), self.verticalScrollBar())
+        if self.source.editing:
+            place = header.sortIndicatorSection(), header.sortIndicatorOrder(), *(bar.value() for bar in bars)
+            self._workbench.edited_places[self.source.editing.side] = place
+
+    def _go_to(self, column: int, order: Qt.SortOrder, across: int, down: int) -> None:
+        self.sortByColumn(column, order)
+        self.doItemsLayout()
+        self.horizontalScrollBar().setValue(across)
+        self.verticalScrollBar().setValue(down)
 
     def contextMenuEvent(self, event: QContextMenuEvent) -> None:
         self.menu.clear()
