@@ -67,12 +67,6 @@ def rows(folder):
     yield clustering("Cluster 12,625 genes (Pearson, complete)", patients, "complete")
 
     yield race("PCA of 128 samples", patients.pca, "scikit-learn", lambda: PCA(10).fit_transform(values), 5)
-    yield race(
-        "Read the example matrix",
-        partial(phenomine.read_matrix, matrix),
-        "pandas",
-        partial(pd.read_csv, matrix, sep="\t"),
-    )
     fly = phenomine.example("fly")
     (seconds,) = medians(partial(timed, lambda: fly.segment().measure()))
     yield Row("Segment and measure the 3 fly images", f"{seconds:.2f} s")

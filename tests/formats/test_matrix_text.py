@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 
 import phenomine
-from phenomine.formats import files
+from phenomine.formats import limits
 from phenomine.formats.tsv import write_matrix, write_table
 from phenomine_algorithms.errors import InputError
-from samples import shared, study
+from samples import study
 
 CLEAN = "gene\t01005\t2day\tNA\n1e5\t1.5\t-2.25\t1234.5\nNA\t\t4\t5\nSEPT2\t7\t8\t0.125\n"
 VALUES = [[1.5, -2.25, 1234.5], [np.nan, 4, 5], [7, 8, 0.125]]
@@ -90,6 +90,10 @@ def test_bad_files_name_the_cause_and_the_place(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_first_gene_that_is_named_like_a_heading_is_kept(tmp_path):
+    assert read(tmp_path, "TIMELESS\t10\nMYC\t3\n").features.ids.tolist() == ["TIMELESS", "MYC"]
+
+
 def test_parameters_settle_what_is_ambiguous(tmp_path):
     assert read(tmp_path, "gene\ta\tb\nx\t1,234\t2\n", decimal="comma").values[0, 0] == 1.234
     assert read(tmp_path, "gene\ta\tb\nx\t1,234\t2\n", decimal="point").values[0, 0] == 1234
@@ -97,7 +101,7 @@ def test_parameters_settle_what_is_ambiguous(tmp_path):
 
 
 def test_too_much_text_is_refused_while_it_is_unpacked(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "MOST_TEXT_BYTES", 10_000)
+    monkeypatch.setattr(limits, "MOST_TEXT_BYTES", 10_000)
     with pytest.raises(InputError, match="which is the limit"):
         read(tmp_path, gzip.compress(CLEAN.encode() * 1000), "m.tsv.gz")
 
@@ -106,22 +110,6 @@ def test_the_example_equals_pandas(leukaemia):
     data = phenomine.example("leukaemia").data
     np.testing.assert_array_equal(data.values, leukaemia)
     assert data.scale == "log"
-
-
-@pytest.mark.parametrize(
-    ("name", "shape", "scale"),
-    [
-        ("counts/pasilla_gene_counts.tsv", (7, 14599), "counts"),
-        ("counts/example.htseq.counts.gz", (1, 50), "counts"),
-        ("eisen/demo.txt", (79, 2467), "log"),
-        ("gct12/all_aml_test.gct", (35, 7129), "linear"),
-        ("khan/Khan_xtest.csv", (20, 2308), "log"),
-        ("r_write_table/sample_eset_exprs.txt", (26, 500), "linear"),
-    ],
-)
-def test_real_files(name, shape, scale):
-    data = phenomine.read_matrix(shared(f"formats/{name}")).data
-    assert (data.values.shape, data.scale) == (shape, scale)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -16,6 +16,7 @@ def with_sheet(tmp_path, sheet, **parameters):
     [
         "id,group\nS3,c\n01,a\nextra,z\ns-2,b\n",
         "My samples\n\ngroup;id\na;01\nb;s-2\n;\nc;S3\nc;S3\n",
+        "Design,,Notes\nid,group,by\n01,a,me\ns-2,b,me\nS3,c,me\n",
         "id\tgroup\n1\ta\ns.2\t b \ns3\tc\n",
         '"group" "n"\n"X01" "a" 1\n"s-2" "b" 2\n"S3" "c" 3\n',
     ],
