@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import IO, Any
 
 import charset_normalizer
+import platformdirs
 import pyarrow as pa
 from isal import igzip, isal_zlib
 
@@ -27,6 +28,11 @@ _CODECS = {b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 # What the libraries raise for an archive that is damaged, encrypted or of an unknown kind.
 _ISAL_ERROR: Any = isal_zlib.error  # its stub has the wrong type
 ARCHIVE_ERRORS = (EOFError, lzma.LZMAError, zipfile.BadZipFile, zlib.error, _ISAL_ERROR, RuntimeError, UnicodeError)
+
+
+def data_folder() -> Path:
+    """Where Phenomine keeps working copies and settings for this user."""
+    return Path(os.environ.get("PHENOMINE_DATA_DIR") or platformdirs.user_data_path("Phenomine", appauthor=False))
 
 
 def suffix_of(path: Path) -> str:

@@ -28,7 +28,7 @@ class Merge(Step):
     category = "Prepare"
     keywords = "combine join append concatenate bind add samples cohorts"
     in_methods = "Two datasets were merged by id"
-    starts_afresh = True
+    starts_lineage = True
 
     other: Annotated[str, Shown("step", steps=(ANY_DATASET,))] = Field(
         title="With", description="The step whose data to add."

@@ -10,7 +10,7 @@ import pandas as pd
 from phenomine.data.dataset import Dataset
 from phenomine.data.wording import listed
 from phenomine.steps.annotating import Annotating
-from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections
+from phenomine.steps.step import CIRCULAR, Context, Remediable, Stage, Transform, circular_selections, dataset_stages
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
@@ -24,12 +24,12 @@ class Replay:
 
     def __init__(self, data: Dataset, rows: Ints, group: str | None, context: Context) -> None:
         self._context = context
-        stages = [stage for stage in context.lineage if isinstance(stage.data, Dataset)]
+        stages = [stage for stage, _ in dataset_stages(context.lineage)]
         self._chain: list[tuple[Stage, Transform]] = []
         self._labels: tuple[str, pd.Series] | None = None
         self.caveats: list[str] = []
         base, circular = data, circular_selections(stages)
-        merged = stages[0].result.fit if stages and stages[0].step.starts_afresh else {}
+        merged = stages[0].result.fit if stages and stages[0].step.starts_lineage else {}
         if learned := merged.get("learned"):
             raise InputError(
                 f"An error measured here would be too low: {listed(learned)} came before the merge, where no fold can "
