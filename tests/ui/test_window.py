@@ -201,6 +201,8 @@ RECORDS = {"therapy": "arm", "outcome": "group", "success": "a"}  # no default c
 
 
 def test_every_step_has_a_form_that_gives_back_its_settings(analyst, pick, tmp_path):
+    analyst.window.documents.open_paths([tmp_path / "matrix.tsv"])  # something to merge with
+    analyst.settle()
     pick(write_images(tmp_path / "images"))
     analyst.press("Ctrl+I")
     analyst.run_step("nuclei")

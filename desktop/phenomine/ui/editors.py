@@ -28,7 +28,7 @@ from phenomine.data.result import Data
 from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
 from phenomine.formats.matrix_file import SUFFIXES as MATRIX_SUFFIXES
-from phenomine.session.graph import Node
+from phenomine.session.graph import Graph, Node
 from phenomine.steps.parameters import ANY_DATASET, bound, choices, format_counts, shown
 from phenomine.ui import theme
 from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
@@ -77,9 +77,7 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
         case "step":
             nodes = [node for node in reversed(around.nodes) if node.step.use in look.steps]
-            if ANY_DATASET in look.steps:
-                others = (node for node in reversed(around.nodes) if node.id != around.input)
-                nodes = [node for node in others if node.step.gives is Dataset and not node.step.is_analysis]
+            nodes = _other_datasets(around) if ANY_DATASET in look.steps else nodes
             steps = [(node.name, node.id) for node in nodes]
             return _choice([*unset, *steps], value)
         case "channel" if isinstance(data, ImageSet | Segmentation):
@@ -119,6 +117,15 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
     if field.annotation in (float, float | None):
         return Editor(line.widget, lambda: (text := line.value()) and text.replace(",", "."))
     return line
+
+
+def _other_datasets(around: Surroundings) -> list[Node]:
+    """The latest first, and before all those from another source than the input."""
+    graph = Graph(around.nodes)
+    source = graph.lineage(around.input)[:1]
+    nodes = [node for node in reversed(around.nodes) if node.step.gives is Dataset and not node.step.is_analysis]
+    others = [n for n in nodes if n.id != around.input and graph.lineage(n.id)[0].step.gives is Dataset]
+    return sorted(others, key=lambda node: graph.lineage(node.id)[:1] == source)
 
 
 def _text_columns(axis: Axis) -> list[str]:
