@@ -100,6 +100,13 @@ def test_any_bytes_are_scanned_as_lines_of_cells(seed):
                 assert values[slot, number] == float(cell)
 
 
+def test_a_small_file_that_unpacks_to_a_large_one_is_read_in_pieces(tmp_path, monkeypatch):
+    (path := tmp_path / "m.gz").write_bytes(gzip.compress((HEADER + COUNTS * 20).encode()))
+    monkeypatch.setattr(text_source, "LARGE_BYTES", path.stat().st_size + 1)
+    assert text_source.TextSource(path).in_pieces
+    assert phenomine.read_matrix(path).data.values[2, -1] == 299 * 299
+
+
 def test_limits_are_met_before_the_memory_is(tmp_path, monkeypatch):
     (tmp_path / "m.gct").write_text("#1.2\n2000000\t5000\nName\tDescription\ta\n")
     with pytest.raises(InputError, match="2,000,000 × 5,000 values, and the limit"):

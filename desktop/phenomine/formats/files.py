@@ -78,7 +78,7 @@ def read_pieces(path: Path, progress: Progress = SILENT) -> Iterator[bytes]:
             with path.open("rb") as file, _unpacked(file, start, path) as stream:
                 while piece := stream.read(_PIECE_BYTES):
                     rest = stream.readline(limits.MOST_LINE_BYTES)
-                    limits.check_text(path.name, size := size + len(piece) + len(rest), stored)
+                    limits.check_text(path.name, size := size + len(piece) + len(rest), file.tell())
                     if len(rest) == limits.MOST_LINE_BYTES and b"\r" not in rest:
                         raise InputError(
                             f"{path.name} has a line of more than {len(rest) >> 20} MB, which is the limit."

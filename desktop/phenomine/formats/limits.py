@@ -20,6 +20,7 @@ def check_values(name: str, rows: int, columns: int) -> None:
 
 
 def check_text(name: str, unpacked: int, stored: int) -> None:
+    """Of the bytes read so far."""
     if unpacked > MOST_TEXT_BYTES:
         raise InputError(f"{name} holds more than {MOST_TEXT_BYTES // 2**30} GB of text, which is the limit.")
     if unpacked > max(FREE_TEXT_BYTES, MOST_COMPRESSION * stored):

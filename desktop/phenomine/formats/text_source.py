@@ -31,13 +31,20 @@ class TextSource:
         self.in_pieces = False
         if content is None:
             pieces = read_pieces(path, progress)
-            first = next(pieces, b"")
+            # Packed text shows its size only as it is unpacked.
+            is_long, size, head = is_large(path), 0, []
+            for piece in pieces:
+                head.append(piece)
+                if is_long := is_long or (size := size + len(piece)) > 4 * LARGE_BYTES:
+                    break
             # Pieces end at a newline byte, which is no line end in UTF-16, and which old Macs did not write.
-            self.in_pieces = is_large(path) and b"\0" not in first[:4096] and not _ends_lines_by_return(first)
+            self.in_pieces = bool(
+                is_long and head and b"\0" not in head[0][:4096] and not _ends_lines_by_return(head[0])
+            )
             if self.in_pieces:
-                self._survey(chain([first], pieces))
+                self._survey(chain(head, pieces))
             else:
-                self._kept = [first, *pieces]
+                self._kept = [*head, *pieces]
 
     @cached_property
     def whole(self) -> bytes:
