@@ -17,6 +17,7 @@ from benchmarks import (
     heatmap,
     imaging,
     labelling,
+    reading,
     screens,
     sessions,
     steps,
@@ -24,7 +25,7 @@ from benchmarks import (
     window,
 )
 
-SUITES = (window, heatmap, steps, expression, classifiers, imaging, labelling, suggestions, sessions, screens)
+SUITES = (window, heatmap, steps, reading, expression, classifiers, imaging, labelling, suggestions, sessions, screens)
 
 
 def main():

@@ -42,6 +42,7 @@ class Step(BaseModel):
     replots: ClassVar[bool] = False  # whether its plots of genes can be drawn again from other samples alone
     follows: ClassVar[tuple[str, ...]] = ()  # the kinds of step, of which the latest is its default input
     starts_afresh: ClassVar[bool] = False  # whether it makes other observations, which no fold need make again
+    starts_lineage: ClassVar[bool] = False  # whether the steps below see its output as if it had been read
     in_catalogue: ClassVar[bool] = True  # False for steps that only the mouse can fill in
 
     @classmethod
@@ -49,7 +50,10 @@ class Step(BaseModel):
         """From parameters as a user gave them. Relative paths start at `folder`, or else the current one."""
         tidy = dict(parameters)
         for name, value in parameters.items():
-            if name in cls.model_fields and isinstance(value, str | Path):
+            if name in cls.model_fields and shown(cls.model_fields[name]).editor == "files":
+                each = value if isinstance(value, list | tuple) else [value]
+                tidy[name] = [((folder or Path()) / Path(str(path)).expanduser()).resolve() for path in each]
+            elif name in cls.model_fields and isinstance(value, str | Path):
                 if choices(cls.model_fields[name]):
                     tidy[name] = as_choice(value)
                 elif shown(cls.model_fields[name]).editor in ("file", "folder"):

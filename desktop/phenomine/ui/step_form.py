@@ -80,6 +80,7 @@ class StepForm(QWidget):
             layout.addWidget(editor.widget)
         elif shown(field).editor in (
             "file",
+            "files",
             "folder",
             "groups",
             "well-groups",

@@ -40,6 +40,7 @@ class Workbench(QObject):
         self.patience = 10.0  # seconds before a screen shows what it has, and goes on behind
         self._finishing: tuple[str, object] | None = None  # the node and the step of that screen
         self.printers: list[Any] = []  # of the figures that are being exported
+        self.edited_places: dict[str, Any] = {}  # the order and scrolling of a table that an edit will replace
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
