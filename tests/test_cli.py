@@ -12,6 +12,7 @@ import tifffile
 import phenomine
 from phenomine.cli import main
 from samples import ROOT, two_groups, write_images, write_study
+from screens import write_screen
 
 READ = '[[step]]\nid = "all"\nuse = "read-matrix"\npath = "matrix.tsv"\nsamples = "sheet.csv"\n'
 RECIPE = f"""{READ}
@@ -85,7 +86,7 @@ def test_a_recipe_writes_the_documented_files_without_qt(arguments, tmp_path):
     assert table("timings")["step"].tolist() == ["all", "top", "pca", "tree", "knn", "read-images", "nuclei", "cells"]
     saved, values = table("top/matrix").set_index("gene"), two_groups()[0]
     np.testing.assert_array_equal(saved.T, values[:, np.sort(np.argsort(-values.var(axis=0))[:10])])
-    assert table("cells/matrix").shape == (14, 49)
+    assert table("cells/matrix").shape == (224, 49)
     assert tifffile.imread(tmp_path / "out" / "nuclei" / "masks" / "two.tif").max() == 16
 
 
@@ -135,6 +136,13 @@ def test_a_failure_is_one_message(arguments, tmp_path, capsys, step, message):
 def test_steps_are_documented_functions():
     assert list(inspect.signature(phenomine.pca).parameters) == ["input", "components", "scale"]
     assert "How many directions" in phenomine.pca.__doc__ and "read_matrix" in dir(phenomine)
+
+
+def test_the_manuals_screen_recipe_runs(tmp_path):
+    write_screen(tmp_path, wells=8)
+    page = (ROOT / "docs" / "screens.md").read_text(encoding="utf-8")
+    (tmp_path / "recipe.toml").write_text(re.search(r"```toml\n(.*?)```", page, re.S)[1])
+    assert phenomine.run_recipe(tmp_path / "recipe.toml")["find-hits"].tables["hits"]["gene"].tolist() == ["drug"]
 
 
 def test_the_manuals_recipe_and_script_run(tmp_path, monkeypatch):

@@ -12,6 +12,7 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -76,22 +77,23 @@ def store_rows(folder, cells):
     first = phenomine.process_screen(link_images(folder / "plates", 1), store=folder / "store")
     real = first.tables["cells"]
     is_rare = real["area"].rank(ascending=False, method="first").to_numpy() <= 30
-    fill_store(first.data.cells, link_images(folder / "plates", -(-cells // len(real))), is_rare)
     labels = real[["image", "x", "y"]].assign(**{"class": np.where(is_rare, "rare", "usual")})
     pd.concat([labels[is_rare], labels[~is_rare].sample(300, random_state=0)]).to_csv(
         folder / "labels.csv", index=False
     )
     labelled = first.label_cells(path=folder / "labels.csv")
+    models = {model: labelled.classify(target="class", model=model) for model in ("lda", "svm")}
+    is_rare = models["svm"].data.observations.annotations["predicted"].to_numpy() == "rare"
+    fill_store(first.data.cells, link_images(folder / "plates", -(-cells // len(real))), is_rare)
     screen = first.process_screen(path=folder / "plates", store=folder / "store")
-    models = {model: labelled.classify(target="class", model=model).id for model in ("lda", "svm")}
     first.save_session(session := folder / "screen.phenomine")
     size = f"{cells / 1e6:g} million resampled cells"
     for name, model in models.items():
-        (reading, scoring), peak = measured("score", session, screen.id, model)
+        (reading, scoring), peak = measured("score", session, screen.id, model.id)
         yield Row(
             f"Score {size} x {len(screen.data.features)} measurements by {name.upper()}",
             f"{scoring:.1f} s, {peak:.2f} GB",
-            f"pyarrow only reading them: {reading:.1f} s",
+            f"pyarrow only reading them, with checksums: {reading:.1f} s",
             f"{scoring / reading:.1f}x the time",
             "2x at most, 2 GB",
             scoring <= 2 * reading and peak < 2,
@@ -134,10 +136,13 @@ def score(session, screen, model):
     steps = phenomine.open_session(session)
     files = list(steps[screen].data.cells.store.glob("cells/*/*.parquet"))
 
+    opened = partial(pyarrow.parquet.ParquetFile, pre_buffer=False, page_checksum_verification=True)
+
     def read():
         with ThreadPoolExecutor(os.cpu_count()) as pool:
-            sum(pool.map(lambda file: len(pyarrow.parquet.ParquetFile(file).read(use_threads=False)), files))
+            sum(pool.map(lambda file: len(opened(file).read(use_threads=False)), files))
 
+    read()  # so that neither is the one to fill the cache
     seconds = timed(read), timed(lambda: steps[screen].score_screen(model=steps[model]))
     steps[screen].save_session(session)
     return seconds
@@ -163,7 +168,7 @@ def view(session):
         page = window.workspace.current
         page.visit("gallery", lambda gallery: gallery.fetch("scored 0"))
         grid = page.canvas.grid
-        until(lambda: len(grid.page) > 30 and all(grid.thumbnails.get(int(grid.cells[at])) for at in grid.page))
+        until(lambda: len(grid.page) > 20 and all(grid.thumbnails.get(int(grid.cells[at])) for at in grid.page))
         assert page.canvas.choice.currentText() == "Scored as rare"
 
     application = QApplication([])

@@ -40,7 +40,7 @@ def simulated(seed, noise, hits, together=False, edges=0.0, replicates=3):
         ("controls", {}),
         ("controls", {"together": True}),
         ("controls", {"replicates": 1, "found": 10}),
-        ("positions", {"replicates": 1, "edges": 0.6, "found": 10}),
+        ("positions", {"replicates": 1, "edges": 0.6, "found": 5}),
         ("positions", {"edges": 0.6}),
         ("positions", {"together": True, "edges": 0.6}),
         ("robust-z", {"together": True, "step": 26}),

@@ -155,7 +155,8 @@ def test_moved_images_are_relinked_in_one_step_without_computing_again(user, pic
         if folder.name == "others":
             assert "are other pictures" in user.dialog.text()
             user.dialog.close()
-    assert not user.canvas.problem.isVisible() and not user.session.graph.stale()
+    assert not user.canvas.problem.toPlainText() and user.canvas.image.image is not None
+    assert not user.session.graph.stale()
     assert [node.seconds for node in user.session.graph.values()] == seconds
     assert user.session.graph["read-images"].step.path == tmp_path / "disk" / "images"
 

@@ -36,6 +36,13 @@ def test_from_plates_through_controls_to_the_cells_of_a_hit(user, tmp_path):
     user.run_step("find hits")
     user.click(user.page.table.viewport(), user.page.table.visualRect(user.page.table.source.index(0, 0)).center())
     assert user.selected("gene") == {"drug"} and sorted(user.page.gated.grid.cells) == list(range(64, 128))
+    for use in ("dose-response", "profile-wells", "sample-screen"):
+        user.window.commands[use].trigger()
+        user.fill_and_run()
+        assert user.panel is None, f"{use} did not run on its defaults"
+    for node in user.session.graph.values():
+        user.window.edit_step(node.id)
+        assert node.step.create(user.panel.form.values()) == node.step
 
 
 def test_cells_are_labelled_while_the_screen_is_processed(user, tmp_path):

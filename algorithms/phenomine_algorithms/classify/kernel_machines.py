@@ -21,7 +21,7 @@ _WORK_BETWEEN_CHECKS = 20_000_000
 
 def _comparisons(kernel: str, first: Floats, second: Floats) -> Floats:
     """What the kernel is a function of: inner products, or squared distances."""
-    products = first @ second.T
+    products = first @ second.T if first.flags.c_contiguous else (second @ first.T).T
     if kernel == "rbf":
         products *= -2
         products += squared_lengths(first)[:, None]
@@ -57,7 +57,7 @@ class KernelSums(Model):
     def scores(self, values: Floats) -> Floats:
         precision = values.dtype if self.kernel == "rbf" else float
         centre, rows = self.centre.astype(precision, copy=False), self.rows.astype(precision, copy=False)
-        comparisons = _comparisons(self.kernel, values - centre, rows)
+        comparisons = _comparisons(self.kernel, values - centre if centre.any() else values, rows)
         runs = list(_by_kernel(self.settings))
         return np.vstack([self._scores(_gram(self.kernel, comparisons, self.settings[run.start]), run) for run in runs])
 
@@ -91,14 +91,17 @@ class Duels(KernelSums):
         count = self.weights.shape[2]
         members = [slice(*ends) for ends in pairwise(np.searchsorted(self.classes, np.arange(count + 1)))]
         weights = self.weights[:, run].astype(gram.dtype, copy=False)
-        pulls = np.stack([np.tensordot(gram[:, own], weights[own], 1) for own in members], axis=2)
-        margins = pulls - pulls.swapaxes(2, 3) + self.intercepts[run]
-        margins[..., np.arange(count), np.arange(count)] = np.inf
-        worst = margins.min(axis=3)
-        wins = (margins > 0).sum(axis=3).argmax(axis=2)[..., None] == np.arange(count)
+        # Class x other class x settings x rows: NumPy is slow along a short last axis.
+        pulls = np.stack([weights[own].T @ gram[:, own].T for own in members])
+        margins = pulls - pulls.swapaxes(0, 1) + self.intercepts[run].transpose(1, 2, 0)[..., None]
+        margins[np.arange(count), np.arange(count)] = np.inf
+        worst = margins.min(axis=1)
         # Where no class wins every duel, the winner of most may not have the best worst margin.
-        lift = wins & (worst.argmax(axis=2)[..., None] != np.arange(count))
-        return np.where(lift, worst.max(axis=2, keepdims=True) + 1e-4, worst).transpose(1, 0, 2)
+        settings, rows = np.nonzero((best := worst.max(axis=0)) <= 0)
+        winners = (margins[:, :, settings, rows] > 0).sum(axis=1).argmax(axis=0)
+        lifted = winners != worst[:, settings, rows].argmax(axis=0)
+        worst[winners, settings, rows] = best[settings, rows] + 1e-4 * lifted
+        return worst.transpose(1, 2, 0)
 
     def _by_class(self) -> Floats:
         weights = self.weights[:, 0]
@@ -122,7 +125,8 @@ class _KernelLearner(Learner):
         return {} if self.kernel == "linear" else {"gamma" if self.kernel == "rbf" else "degree": sorted(self.shapes)}
 
     def _centre(self, values: Floats) -> Floats:
-        return values.mean(axis=0) * self.sees_only_distances
+        means = values.mean(axis=0)
+        return means * (self.sees_only_distances and np.abs(means).max() > 1e-9 * np.abs(values[0]).max())
 
     def _grams(
         self, rows: Floats, settings: Sequence[Setting], progress: Progress

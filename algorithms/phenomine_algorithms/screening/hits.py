@@ -13,7 +13,8 @@ from phenomine_algorithms.significance.moderated import moderated_test
 
 _ENOUGH_TO_MODERATE = 10  # genes with replicates; fewer share one variance
 _MANY_WELLS = 200
-_MOST_FREEDOM = 20  # however well its spread is known, a well's noise has heavier tails than a normal's
+# However well its spread is known, a well's noise has heavier tails than a normal's, most so without replicates.
+_MOST_FREEDOM, _MOST_FREEDOM_ALONE = 20, 15
 _POWERS = (0, 0.125, 0.25, 0.375, 0.5, 0.75, 1)
 
 
@@ -29,7 +30,7 @@ def find_hits(values: Floats, cells: Floats | None, layout: Layout, method: str)
 
     Given `cells`, the values are fractions of those: they are made symmetric, and wells with few count for less.
     """
-    values = values if cells is None else _symmetric(values, cells, layout)
+    values = values if cells is None else _symmetric(values, cells, layout, method)
     baselines = Baselines.of(values, layout, method)
     residuals, count = values - baselines.levels, int(layout.genes.max()) + 1
     # Each plate's negative controls are one more group of replicates, which tells of the noise.
@@ -63,10 +64,10 @@ def find_hits(values: Floats, cells: Floats | None, layout: Layout, method: str)
         spread, df = max(spread, robust_spread(own * np.sqrt(weights))), df or 0.37 * len(own)
     spread /= np.sqrt(1 + baselines.place_doubts[used].sum() / max(1, len(own)))  # or it would count twice
     statistic = (means / np.sqrt(unscaled) / (spread if df and spread else np.nan))[:count]
-    return Hits(statistic, 2 * stdtr(np.clip(df, 1, _MOST_FREEDOM), -np.abs(statistic)), residuals)
+    return Hits(statistic, 2 * stdtr(np.clip(df, 1, _MOST_FREEDOM_ALONE), -np.abs(statistic)), residuals)
 
 
-def _symmetric(fractions: Floats, cells: Floats, layout: Layout) -> Floats:
+def _symmetric(fractions: Floats, cells: Floats, layout: Layout, method: str) -> Floats:
     """The folded power, from the logit to the fraction itself, that skews the wells' noise least."""
     shares = (fractions * cells + 0.5) / (cells + 1)
 
@@ -74,7 +75,9 @@ def _symmetric(fractions: Floats, cells: Floats, layout: Layout) -> Floats:
         return (shares**power - (1 - shares) ** power) / power if power else np.log(shares / (1 - shares))
 
     def skew(power: float) -> float:
-        residuals = folded(power) - Baselines.of(folded(power), layout, "robust-z").levels
+        residuals = (
+            folded(power) - Baselines.of(folded(power), layout, method if method == "positions" else "robust-z").levels
+        )
         low, middle, high = np.quantile(residuals[inert], [0.05, 0.5, 0.95])
         return float(abs(high + low - 2 * middle) / (high - low or 1))
 

@@ -58,8 +58,9 @@ def _grids(rows: Iterable[list[str]]) -> Iterator[tuple[list[str], dict[str, str
     above, labels, numbers, wells = list[str](), list[str](), list[int](), dict[str, str]()
     margin = 0
     for cells in rows:
-        start = next((place for place, cell in enumerate(cells) if cell.lstrip("0") == "1"), len(cells))
-        heads = [cell.lstrip("0") for cell in cells[start:] if cell]
+        plain = [re.sub(r"^0+|[.,]0+$", "", cell) for cell in cells]
+        start = plain.index("1") if "1" in plain else len(cells)
+        heads = [cell for cell in plain[start:] if cell]
         is_row = numbers and margin < len(cells) and re.fullmatch("[A-Za-z]", cells[margin]) and not any(cells[:margin])
         if is_row and f"{cells[margin].upper()}01" not in wells:
             if any(cells[margin + 1 + len(numbers) :]):

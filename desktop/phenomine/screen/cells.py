@@ -25,10 +25,10 @@ def read_part(screen: Screen, part: str, columns: Sequence[str] | None = None) -
     """The screen's cells in a part, rising, and their measurements or else these columns, in single precision."""
     fields = screen.parts[part]
     counts, starts = np.diff(screen.first_cell)[fields], screen.contents["start"].to_numpy()[fields]
-    table = Store(screen.store).read("cells", part, screen.features.ids.tolist() if columns is None else columns)
-    values = np.empty((table.num_columns, len(table)), dtype=np.float32)
-    for row, column in zip(values, table.columns, strict=True):
-        row[:] = column.chunk(0).to_numpy(zero_copy_only=False) if column.num_chunks == 1 else column.to_numpy()
+    table = Store(screen.store).read("cells", part, columns)
+    table = table.select(range(len(SITE_COLUMNS), table.num_columns)) if columns is None else table
+    (batch,) = table.combine_chunks().to_batches()
+    values = batch.to_tensor(row_major=False).to_numpy().astype(np.float32, copy=False).T
     rows = spans(starts, counts)
     is_whole = len(rows) == len(table) and (np.diff(starts) > 0).all()
     return spans(screen.first_cell[fields], counts), (values if is_whole else values[:, rows]).T

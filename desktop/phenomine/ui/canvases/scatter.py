@@ -80,8 +80,9 @@ class ScatterCanvas(Canvas):
         for line in self._guides:
             self.box.removeItem(line)
         dashes = pg.mkPen(theme.ink(0.4), style=Qt.PenStyle.DashLine)
+        style = {"color": theme.ink(0.6), "anchors": [(1, 1), (1, 1)]}
         self._guides = [
-            pg.InfiniteLine(value, angle, dashes, label=text, labelOpts={"position": 0.97, "color": theme.ink(0.6)})
+            pg.InfiniteLine(value, angle, dashes, label=text, labelOpts=style | {"position": 0.99 - angle / 2000})
             for column, angle in ((x, 90), (y, 0))
             for text, value in self._figure.guides.get(column, {}).items()
         ]
