@@ -12,7 +12,7 @@ from phenomine_algorithms.imaging.voting import nuclei_from_maps
 from phenomine_algorithms.progress import SILENT, Progress
 
 # True diameters, and those that they are resized to. Large nuclei are few, so they can afford finer outlines.
-_TRUE, _WORKING = (16, 20, 50), (16, 20, 24)
+_TRUE, _WORKING = (26, 50), (16, 22)
 _MOST_ZOOM = 2.5
 
 

@@ -9,12 +9,12 @@ _FRINGE = -2.5  # pixels above this logit get an owner, since an enlarged outlin
 _HOPS = 2  # how often a vote is passed on by the pixel that it lands on
 _REACH = 4  # of a vote, in pixels
 _LEAST_AREA = 20  # at the network's scale
-_LEAST_TRUST = 0.5  # how sure of their way a nucleus's pixels must be on average
+_LEAST_TRUST = 0.37  # how sure of their way a nucleus's pixels must be on average
 
 
 def nuclei_from_maps(maps: Floats, working: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
     """Labels for an image of `shape`, which the network saw at the size `working`."""
-    logits, owners, tallies = _gather(np.ascontiguousarray(maps), working[0], working[1], _HOPS, _REACH)
+    logits, owners, tallies = _gather(np.ascontiguousarray(maps), working[0], working[1])
     area, trust = tallies.T
     kept = (area >= _LEAST_AREA) & (trust >= _LEAST_TRUST * area)
     owners = (np.arange(len(kept), dtype=np.int32) * kept).take(owners)
@@ -52,8 +52,8 @@ def _summit(votes: Floats, y: int, x: int) -> tuple[int, int]:
         y, x = best_y, best_x
 
 
-@kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], i8, i8, i8, i8)")
-def _gather(maps: Floats, height: int, width: int, hops: int, reach: int) -> tuple[Floats, Ints, Floats]:
+@kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], i8, i8)")
+def _gather(maps: Floats, height: int, width: int) -> tuple[Floats, Ints, Floats]:
     """Each pixel's logit; a number that the pixels of one nucleus share; and by number, the area and the trust."""
     logits, owners = np.empty((height, width), np.float32), np.zeros((height, width), np.int32)
     # Far fewer places are pointed to than there are pixels, so the rest of the work is done for each place.
@@ -73,16 +73,16 @@ def _gather(maps: Floats, height: int, width: int, hops: int, reach: int) -> tup
                     ballots[place, 1] += min(max(0.5 + _at(maps, 3, y, x) / 5, 0.01), 1)
     pointed = np.zeros((height, width), np.float32)
     for place in range(1, count + 1):
-        for _ in range(hops):
+        for _ in range(_HOPS):
             if logits[ends[place, 0], ends[place, 1]] > 0:  # the centre of a bent nucleus may lie outside it
                 ends[place, 0], ends[place, 1] = _hop(maps, ends[place, 0], ends[place, 1], height, width)
         pointed[ends[place, 0], ends[place, 1]] += ballots[place, 1]
     votes = np.zeros((height, width), np.float32)
     for y, x in ends[1 : count + 1]:
         if pointed[y, x]:
-            for near_y in range(max(y - reach + 1, 0), min(y + reach, height)):
-                for near_x in range(max(x - reach + 1, 0), min(x + reach, width)):
-                    votes[near_y, near_x] += pointed[y, x] * (reach - abs(near_y - y)) * (reach - abs(near_x - x))
+            for near_y in range(max(y - _REACH + 1, 0), min(y + _REACH, height)):
+                for near_x in range(max(x - _REACH + 1, 0), min(x + _REACH, width)):
+                    votes[near_y, near_x] += pointed[y, x] * (_REACH - abs(near_y - y)) * (_REACH - abs(near_x - x))
             pointed[y, x] = 0
     summits, numbers, tallies, found = places, np.zeros(count + 1, np.int32), np.zeros((count + 1, 2)), 0
     summits[:] = 0
