@@ -36,7 +36,7 @@ def find_nuclei(
     zoom = min(float(np.interp(diameter, _TRUE, _WORKING)) / diameter, _MOST_ZOOM)
     working = levels if 0.85 < zoom < 1.15 else resized(levels, scaled_shape(image.shape, zoom))
     maps = networks.outlines.maps(compressed(working), 2, progress.part(0.2, 0.9))
-    return nuclei_from_maps(maps, working.shape, image.shape)
+    return nuclei_from_maps(maps, working, image.shape)
 
 
 def typical_diameter(levels: Floats, sizes: Network, progress: Progress = SILENT) -> float:

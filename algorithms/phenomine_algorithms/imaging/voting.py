@@ -2,23 +2,33 @@
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.arrays import Bools, Floats, Ints
 from phenomine_algorithms.kernels import kernel, part
 
 _FRINGE = -2.5  # pixels above this logit get an owner, since an enlarged outline may pass through them
 _HOPS = 2  # how often a vote is passed on by the pixel that it lands on
 _REACH = 4  # of a vote, in pixels
 _LEAST_AREA = 20  # at the network's scale
-_LEAST_TRUST = 0.37  # how sure of their way a nucleus's pixels must be on average
 
 
-def nuclei_from_maps(maps: Floats, working: tuple[int, ...], shape: tuple[int, ...]) -> Ints:
-    """Labels for an image of `shape`, which the network saw at the size `working`."""
-    logits, owners, tallies = _gather(np.ascontiguousarray(maps), working[0], working[1])
-    area, trust = tallies.T
-    kept = (area >= _LEAST_AREA) & (trust >= _LEAST_TRUST * area)
-    owners = (np.arange(len(kept), dtype=np.int32) * kept).take(owners)
-    return _largest_pieces(_redraw(logits, owners, _sources(shape[0], working[0]), _sources(shape[1], working[1])))
+def nuclei_from_maps(maps: Floats, levels: Floats, shape: tuple[int, ...]) -> Ints:
+    """Labels for an image of `shape`, which the network saw as `levels`."""
+    logits, owners, tallies = _gather(np.ascontiguousarray(maps), np.ascontiguousarray(levels))
+    owners = (np.arange(len(tallies), dtype=np.int32) * _plausible(*tallies.T)).take(owners)
+    rows, columns = map(_sources, shape, levels.shape)
+    return _largest_pieces(_redraw(logits, owners, rows, columns))
+
+
+def _plausible(area: Floats, trust: Floats, light: Floats) -> Bools:
+    """Doubt removes only what is also small or faint: a large or bright oddity may be the phenotype that is sought."""
+    sizeable = area >= _LEAST_AREA
+    if not sizeable.any():
+        return sizeable
+    trust, light = trust / np.maximum(area, 1), light / np.maximum(area, 1)
+    usual_area, usual_light = np.median(area[sizeable]), np.median(light[sizeable])
+    scrap = (trust < 0.42) & (area < 0.6 * usual_area) & (light < 1.4 * usual_light)
+    haze = (trust < 0.7) & (light < 0.3 * usual_light)
+    return sizeable & ~scrap & ~haze
 
 
 def _sources(size: int, working: int) -> Floats:
@@ -52,13 +62,14 @@ def _summit(votes: Floats, y: int, x: int) -> tuple[int, int]:
         y, x = best_y, best_x
 
 
-@kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], i8, i8)")
-def _gather(maps: Floats, height: int, width: int) -> tuple[Floats, Ints, Floats]:
-    """Each pixel's logit; a number that the pixels of one nucleus share; and by number, the area and the trust."""
+@kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], f4[:, ::1])")
+def _gather(maps: Floats, levels: Floats) -> tuple[Floats, Ints, Floats]:
+    """Each pixel's logit; a number that the pixels of one nucleus share; and by number, summed area, trust and light."""
+    height, width = levels.shape
     logits, owners = np.empty((height, width), np.float32), np.zeros((height, width), np.int32)
     # Far fewer places are pointed to than there are pixels, so the rest of the work is done for each place.
     places, count = np.zeros((height, width), np.int32), 0
-    ends, ballots = np.empty((height * width + 1, 2), np.int32), np.empty((height * width + 1, 2), np.float32)
+    ends, ballots = np.empty((height * width + 1, 2), np.int32), np.empty((height * width + 1, 3), np.float32)
     for y in range(height):
         for x in range(width):
             logits[y, x] = _at(maps, 0, y, x)
@@ -71,6 +82,7 @@ def _gather(maps: Floats, height: int, width: int) -> tuple[Floats, Ints, Floats
                 if logits[y, x] > 0:
                     ballots[place, 0] += 1
                     ballots[place, 1] += min(max(0.5 + _at(maps, 3, y, x) / 5, 0.01), 1)
+                    ballots[place, 2] += levels[y, x]
     pointed = np.zeros((height, width), np.float32)
     for place in range(1, count + 1):
         for _ in range(_HOPS):
@@ -84,7 +96,7 @@ def _gather(maps: Floats, height: int, width: int) -> tuple[Floats, Ints, Floats
                 for near_x in range(max(x - _REACH + 1, 0), min(x + _REACH, width)):
                     votes[near_y, near_x] += pointed[y, x] * (_REACH - abs(near_y - y)) * (_REACH - abs(near_x - x))
             pointed[y, x] = 0
-    summits, numbers, tallies, found = places, np.zeros(count + 1, np.int32), np.zeros((count + 1, 2)), 0
+    summits, numbers, tallies, found = places, np.zeros(count + 1, np.int32), np.zeros((count + 1, 3)), 0
     summits[:] = 0
     for place in range(1, count + 1):
         y, x = int(ends[place, 0]), int(ends[place, 1])
@@ -95,8 +107,8 @@ def _gather(maps: Floats, height: int, width: int) -> tuple[Floats, Ints, Floats
                 summits[top_y, top_x] = found
             summits[y, x] = summits[top_y, top_x]
         numbers[place] = summits[y, x]
-        tallies[summits[y, x], 0] += ballots[place, 0]
-        tallies[summits[y, x], 1] += ballots[place, 1]
+        for kind in range(3):
+            tallies[summits[y, x], kind] += ballots[place, kind]
     for y in range(height):
         for x in range(width):
             owners[y, x] = numbers[owners[y, x]]
