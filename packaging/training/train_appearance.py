@@ -4,50 +4,69 @@ CELLS.csv lists crops by `file`, `label` and `movie`. Needs PyTorch and onnx, wh
 """
 
 import argparse
-import csv
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import torch
 from fitting import Layer, export, fit, predict
+from movie_folds import read_rows
 from PIL import Image
 from torch import Tensor, nn
 from torch.nn import functional
 
 from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.imaging.appearance import LENS, at_common_scale
 from phenomine_algorithms.imaging.brightness import Light
 from phenomine_algorithms.imaging.central import central_nucleus
+from phenomine_algorithms.imaging.portraits import portraits, poses
 from phenomine_algorithms.imaging.shape import Geometry
-from phenomine_algorithms.imaging.surroundings import SIDE, portraits, poses
 
 BATCH = 64
-DIMENSIONS = 32
+DIMENSIONS = 48
 
 
 @dataclass(frozen=True)
 class Cell:
     light: Light
     pose: Floats
+    radius: float  # its own
 
     @classmethod
     def read(cls, path: Path) -> "Cell":
         crop = np.array(Image.open(path))
         geometry = Geometry.of(central_nucleus(crop))
-        return cls(Light.of(geometry.regions, crop), poses(geometry))
+        pose = poses(geometry)
+        return cls(Light.of(geometry.regions, crop), at_common_scale(pose, crop.shape), pose[0, 2])
 
     def glimpse(self, random: np.random.Generator) -> Floats:
-        """Its portrait, had it been outlined a little differently."""
-        x, y, radius, angle = self.pose[0]
-        across, down, larger, turn, gain = random.normal(0, [0.08, 0.08, 0.1, 0.2, 0.1])
-        pose = [
-            x + across * radius,
-            y + down * radius,
-            radius * np.exp(larger),
-            angle + turn + np.pi * random.integers(2),
+        """Its portrait from any side, slightly warped, and as if outlined a little differently."""
+        across, down, larger, gain = random.normal(0, [0.08, 0.08, 0.07, 0.1])
+        pose = self.pose * [1, 1, np.exp(larger), 1] + [
+            across * self.radius,
+            down * self.radius,
+            0,
+            7 * random.random(),
         ]
-        picture = portraits(replace(self.light, signal=self.light.signal * np.exp(gain)), np.array([pose]))[0]
-        return picture[:: random.choice([-1, 1])]
+        warp = random.normal([[1, 0], [0, 1 if random.random() < 0.5 else -1]], 0.07).astype(np.float32)
+        light = replace(self.light, signal=self.light.signal * np.exp(gain))
+        return portraits(light, pose, replace(LENS, sights=warp @ LENS.sights))[0]
+
+
+def altered(pictures: Tensor, random: np.random.Generator) -> Tensor:
+    """With other contrast, noise, focus and shading, and sometimes another neighbour at the rim."""
+
+    def each() -> Tensor:
+        return torch.rand(len(pictures), 1, 1, 1)
+
+    pictures = (pictures + 1e-3) ** torch.exp(0.15 * torch.randn_like(each()))
+    pictures += torch.randn_like(pictures) * 0.06 * each() ** 2
+    pictures += (functional.avg_pool2d(pictures, 3, 1, 1) - pictures) * (1.2 * each() - 0.5)
+    shift = int(random.integers(22, 32))
+    neighbours = functional.pad(pictures.roll(2, 0), (0, 0, shift, -shift)) * 1.5 * each() * (each() < 0.4)
+    pictures = torch.maximum(pictures, neighbours.rot90(int(random.integers(4)), (2, 3)))
+    shading = functional.interpolate(torch.randn(len(pictures), 1, 5, 5), LENS.side, mode="bilinear")
+    return pictures * (1 + 0.15 * shading)
 
 
 class Describer(nn.Module):
@@ -60,21 +79,20 @@ class Describer(nn.Module):
             Layer(32, 32),
             Layer(32, 64, stride=2),
             Layer(64, 64),
-            nn.AdaptiveAvgPool2d(1),
-            nn.Conv2d(64, DIMENSIONS, 1),
-            nn.Flatten(),
         )
+        self.head = nn.Linear(128, DIMENSIONS)
 
     def forward(self, pixels: Tensor) -> Tensor:
-        return self.layers(pixels)
+        maps = self.layers(pixels)
+        return self.head(torch.cat([maps.mean((2, 3)), maps[:, :, 2, 2]], dim=1))
 
 
 def train(cells: list[Cell], labels: list[str], steps: int) -> nn.Module:
     torch.manual_seed(0)
     random, classes = np.random.default_rng(0), np.unique(labels, return_inverse=True)[1]
-    chances = np.bincount(classes)[classes] ** -0.3
+    chances = np.bincount(classes)[classes] ** -0.5
     # The judge is told each cell's size and brightness, which are measured anyway, so the description can omit them.
-    known = torch.tensor(np.log([[cell.pose[0, 2], cell.light.signal[0] + 1] for cell in cells]), dtype=torch.float32)
+    known = torch.tensor(np.log([[cell.radius, cell.light.signal[0] + 1] for cell in cells]), dtype=torch.float32)
     known = (known - known.mean(0)) / known.std(0)
     describer, judge = Describer(), nn.Linear(DIMENSIONS + 2, classes.max() + 1)
     targets = functional.one_hot(torch.from_numpy(classes)).float()
@@ -82,18 +100,16 @@ def train(cells: list[Cell], labels: list[str], steps: int) -> nn.Module:
     def loss() -> Tensor:
         chosen = random.choice(len(cells), BATCH, p=chances / chances.sum())
         pictures = torch.from_numpy(np.stack([cells[number].glimpse(random) for number in chosen]))[:, None]
-        pictures = (pictures + 1e-3) ** torch.exp(0.15 * torch.randn(BATCH, 1, 1, 1))
-        pictures += torch.randn_like(pictures) * 0.06 * torch.rand(BATCH, 1, 1, 1) ** 2
-        share = max(mixed := random.beta(0.2, 0.2), 1 - mixed)
+        share = random.beta(0.2, 0.2)
 
         def mix(values: Tensor) -> Tensor:
             return share * values + (1 - share) * values.roll(1, 0)
 
-        described = functional.dropout(predict(describer, mix(pictures)), 0.1)
+        described = functional.dropout(predict(describer, mix(altered(pictures, random))), 0.1)
         verdicts = judge(torch.cat([described, 2 * mix(known[chosen])], dim=1))
         return functional.cross_entropy(verdicts, mix(targets[chosen]), label_smoothing=0.1)
 
-    fit(nn.ModuleList([describer, judge]), loss, steps, decay=0.2)
+    fit(nn.ModuleList([describer, judge]), loss, steps, decay=0.4)
     return describer
 
 
@@ -101,12 +117,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--steps", type=int, default=3000)
+    parser.add_argument("--steps", type=int, default=7000)
+    parser.add_argument("--without-fold", help="0 to 4: leave out those movies, for assess_appearance.py")
     options = parser.parse_args()
-    with options.table.open(encoding="utf-8", newline="") as file:
-        rows = list(csv.DictReader(file))
+    rows = [row for row in read_rows(options.table) if row["fold"] != options.without_fold]
     cells = [Cell.read(options.table.parent / row["file"]) for row in rows]
-    export(train(cells, [row["label"] for row in rows], options.steps), SIDE, {0: "nuclei"}, options.out)
+    export(train(cells, [row["label"] for row in rows], options.steps), LENS.side, {0: "nuclei"}, options.out)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ def central_nucleus(crop: Array, nuclei: Ints | None = None) -> Bools:
     smooth -= np.percentile(smooth, 10)
     middle = away <= max(side / 8, 1)
     # The cut follows the cell itself, so a bright neighbour cannot hide a dim cell.
-    pieces = ndimage.label(smooth > 0.35 * np.percentile(smooth[middle], 90))[0]
+    pieces = ndimage.label(smooth > 0.25 * np.percentile(smooth[middle], 90))[0]
     if nuclei is not None and nuclei[middle].any():
         pieces = nuclei
     if not pieces.any():

@@ -1,16 +1,16 @@
-"""Every measurement of every nucleus in one field. `glossary` says what each means."""
+"""Every measurement of every nucleus in one field. docs/measurements.md says what each means."""
 
 from collections.abc import Mapping
 from itertools import combinations
 
-import numpy as np
-
 from phenomine_algorithms.arrays import Array, Floats, Ints
+from phenomine_algorithms.imaging.appearance import measure_appearance
 from phenomine_algorithms.imaging.brightness import Light, correlation, measure_brightness, measure_distribution
 from phenomine_algorithms.imaging.cytoplasm import Cytoplasm, measure_cytoplasm
 from phenomine_algorithms.imaging.network import Network
+from phenomine_algorithms.imaging.portraits import poses
 from phenomine_algorithms.imaging.shape import Geometry, Neighbours, measure_neighbours, measure_shape
-from phenomine_algorithms.imaging.surroundings import measure_surroundings, portraits, poses
+from phenomine_algorithms.imaging.surroundings import measure_surroundings
 from phenomine_algorithms.imaging.texture import measure_texture
 from phenomine_algorithms.progress import SILENT, Progress
 
@@ -38,13 +38,11 @@ def measure_nuclei(
     lights = {}
     for channel in progress.each(list(channels)):
         light = lights[channel] = Light.of(regions, channels[channel])
-        pictures = portraits(light, pose)
         own = measure_brightness(geometry, light) | measure_distribution(geometry, light)
         own |= measure_texture(regions, light) | measure_cytoplasm(cytoplasm, light, own["edge"])
-        own |= measure_surroundings(pictures) | {"neighbour_likeness": neighbours.likeness(light.signal)}
+        own |= measure_surroundings(light, pose) | {"neighbour_likeness": neighbours.likeness(light.signal)}
         if appearance and channel in appearance:
-            described = np.vstack([appearance[channel](pictures[at : at + 32]) for at in range(0, len(pictures), 32)])
-            own |= {f"appearance_{number}": values for number, values in enumerate(described.T, start=1)}
+            own |= measure_appearance(light, pose, appearance[channel])
         found |= {f"{channel}_{name}": values for name, values in own.items()}
     for one, other in combinations(lights, 2):
         found[f"{one}_{other}_correlation"] = correlation(regions, lights[one], lights[other])

@@ -1,46 +1,18 @@
-"""A small picture of each nucleus among its neighbours, at a standard size, angle and brightness.
-
-It is as if seen through a fisheye lens: the nucleus fills the middle half, and the rim is four radii away.
-"""
+"""The light around each nucleus, which shows a sister or a second lobe whether or not that was outlined."""
 
 import numpy as np
 
 from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.imaging.brightness import Light
-from phenomine_algorithms.imaging.regions import ratio
-from phenomine_algorithms.imaging.shape import Geometry
-from phenomine_algorithms.kernels import kernel
+from phenomine_algorithms.imaging.portraits import Lens, portraits
 
-SIDE = 40
 ZONES = ((1.2, 1.8), (1.8, 2.6), (2.6, 4))  # in radii
-_BRIGHTEST = 3  # times the nucleus's own signal
+_LENS = Lens.fisheye(24, 2, 4)
 
 
-def _lens() -> Floats:
-    """Where each pixel of the picture looks, in radii along and across the nucleus."""
-    flat = (np.mgrid[:SIDE, :SIDE][::-1].reshape(2, -1) + 0.5) / SIDE * 2 - 1
-    return (flat * (1.5 + 2.5 * (flat**2).sum(axis=0))).astype(np.float32)
-
-
-_LENS = _lens()
-
-
-def poses(geometry: Geometry) -> Floats:
-    """Nuclei × (x, y, radius, angle). The radius is a compromise between the area and the length."""
-    regions, ellipses = geometry.regions, geometry.ellipses
-    radius = np.sqrt(2 * (ellipses.long + ellipses.short) + 1)
-    return np.column_stack([*regions.centres(), radius, ellipses.angle])
-
-
-def portraits(light: Light, poses: Floats) -> Floats:
-    """Nuclei × rows × columns, with the background at 0, the nucleus's mean at 1, and its long axis level."""
-    pictures = _look(light.image, light.background, np.ascontiguousarray(poses), _LENS)
-    pictures *= ratio(np.ones(1), light.signal)[:, None].astype(np.float32)
-    return np.clip(pictures, 0, _BRIGHTEST, out=pictures).reshape(-1, SIDE, SIDE)
-
-
-def measure_surroundings(pictures: Floats) -> dict[str, Floats]:
-    flat, (along, across), found = pictures.reshape(len(pictures), -1), np.abs(_LENS), {}
+def measure_surroundings(light: Light, poses: Floats) -> dict[str, Floats]:
+    flat = portraits(light, poses, _LENS).reshape(len(poses), -1)
+    (along, across), found = np.abs(_LENS.sights), {}
     distance = np.hypot(along, across)
     for number, (inner, outer) in enumerate(ZONES, start=1):
         within = (inner <= distance) & (distance < outer)
@@ -50,30 +22,3 @@ def measure_surroundings(pictures: Floats) -> dict[str, Floats]:
         found[f"zone_{number}_abreast"] = zone[:, (across > 1.5 * along)[within]].mean(axis=1)
         found[f"zone_{number}_in_line"] = zone[:, (along > 1.5 * across)[within]].mean(axis=1)
     return found
-
-
-@kernel("f4[:, ::1](f4[:, ::1], f4, f8[:, ::1], f4[:, ::1])")
-def _look(image: Floats, background: float, poses: Floats, lens: Floats) -> Floats:
-    """Bilinear samples above the background, which is also what lies beyond the image."""
-    height, width = image.shape
-    pictures, flat = np.zeros((len(poses), lens.shape[1]), np.float32), image.ravel()
-    for number in range(len(poses) if min(height, width) > 1 else 0):
-        centre_x, centre_y, radius, angle = poses[number]
-        cosine, sine = np.float32(radius * np.cos(angle)), np.float32(radius * np.sin(angle))
-        # A large nucleus is sampled several times for each pixel of its picture, or its noise would not average out.
-        looks, picture = min(1 + int(radius / 18), 4), pictures[number]
-        for look in range(looks * looks):
-            start_x = np.float32(centre_x + ((look % looks + 0.5) / looks - 0.5) * radius * 4 / SIDE)
-            start_y = np.float32(centre_y + ((look // looks + 0.5) / looks - 0.5) * radius * 4 / SIDE)
-            for at in range(lens.shape[1]):
-                x = start_x + cosine * lens[0, at] - sine * lens[1, at]
-                y = start_y + sine * lens[0, at] + cosine * lens[1, at]
-                if 0 <= x < width - 1 and 0 <= y < height - 1:
-                    right, down = x - np.floor(x), y - np.floor(y)
-                    corner, row = np.uint64(int(y) * width + int(x)), np.uint64(width)
-                    after = corner + np.uint64(1)
-                    upper = flat[corner] + (flat[after] - flat[corner]) * right
-                    lower = flat[corner + row] + (flat[after + row] - flat[corner + row]) * right
-                    picture[at] += upper + (lower - upper) * down - background
-        picture *= np.float32(1 / looks**2)
-    return pictures

@@ -64,7 +64,7 @@ def _summit(votes: Floats, y: int, x: int) -> tuple[int, int]:
 
 @kernel("Tuple((f4[:, ::1], i4[:, ::1], f8[:, ::1]))(f4[:, :, ::1], f4[:, ::1])")
 def _gather(maps: Floats, levels: Floats) -> tuple[Floats, Ints, Floats]:
-    """Each pixel's logit; a number that the pixels of one nucleus share; and by number, summed area, trust and light."""
+    """Each pixel's logit; a number that one nucleus's pixels share; and by number, the summed area, trust and light."""
     height, width = levels.shape
     logits, owners = np.empty((height, width), np.float32), np.zeros((height, width), np.int32)
     # Far fewer places are pointed to than there are pixels, so the rest of the work is done for each place.

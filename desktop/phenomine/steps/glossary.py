@@ -119,7 +119,7 @@ _GLOSSARY = {
         "C_nuclear_share": "The nucleus's signal over the sum of its own and the cytoplasm's: 0.5 if they are alike",
     },
     "correlation": {"C_C_correlation": "Pearson's correlation of two channels inside the nucleus"},
-    "appearance": {"C_appearance_N": "One of 32 numbers by which a network describes the nucleus; DNA channel only"},
+    "appearance": {"C_appearance_N": "One of 48 numbers by which a network describes the nucleus; DNA channel only"},
 }
 
 
