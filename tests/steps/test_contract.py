@@ -1,5 +1,8 @@
 """What every step of the catalogue must do. A new step needs only a line in SETTINGS."""
 
+import runpy
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,12 +10,14 @@ import pytest
 import phenomine
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine.data.paper import Paper
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.reference import step_reference
 from phenomine.steps.step import Context, Stage, Transform
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
 from samples import CENTRES, ROOT, study, two_groups, write_images, write_masks, write_scans, write_study
+from screens import write_cellprofiler, write_screen
 
 SETTINGS = {
     "read-matrix": {"path": "matrix.tsv", "samples": "sheet.csv"},
@@ -40,6 +45,9 @@ SETTINGS = {
     },
     "correct-batch": {"batch": "group"},
     "annotate-genes": {"path": "genes.csv"},
+    "annotate-samples": {"path": "sheet.csv"},
+    "edit-annotations": {"samples": {"group": {"s0": "b"}, "new": {}}, "genes": {"symbol": {"g0": "=1+1"}}},
+    "merge": {"other": "read-matrix"},
     "autoencoder": {"epochs": 5},
     "tsne": {},
     "kmeans": {"k": "2-4", "axis": "samples"},
@@ -50,13 +58,21 @@ SETTINGS = {
     "gene-sets": {"path": "sets.gmt", "group": "group"},
     "over-representation": {"path": "sets.gmt", "gene_ids": ["g0", "g1", "g2", "g30"]},
     "read-crops": {"path": "images"},
+    "process-screen": {"path": "plates", "plate_map": "plates.csv"},
+    "read-cellprofiler": {"path": "measured"},
+    "sample-screen": {"wells": {"control": ["negative", "positive"]}},
+    "score-screen": {"model": "classify"},
+    **{use: {} for use in ("find-hits", "dose-response", "profile-wells")},
     "segment": {},
+    "correct-nuclei": {"corrections": [("delete", "one", [CENTRES[0]]), ("merge", "two", CENTRES[:2])]},
     "read-masks": {"path": "masks"},
     "measure": {},
     "label-cells": {"path": "labels.csv"},
 }
 ARMS = ["x", "y", "y"] * 8
-ON_MATRICES = [use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category != "Images"]
+ON_MATRICES = [
+    use for use, step in CATALOGUE.items() if step.takes is Dataset and step.category not in ("Images", "Screen")
+]
 
 
 def call(use, source):
@@ -92,6 +108,13 @@ def outcome(request, tmp_path):
     step, source = CATALOGUE[request.param], None
     if request.param in ON_MATRICES:
         source = call("read-matrix", None)
+    elif step.category == "Screen":
+        write_screen(tmp_path, wells=8)
+        write_cellprofiler(tmp_path / "measured")
+        source = step.takes and call("process-screen", None)
+        if "score-screen" in (step.use, *step.follows):
+            call("sample-screen", source).classify(target="control", model="lda")
+            source = source if step.use == "score-screen" else call("score-screen", source)
     elif step.takes:
         for use in ("read-images", "segment", "measure")[: [ImageSet, Segmentation, Dataset].index(step.takes) + 1]:
             source = call(use, source)
@@ -108,6 +131,7 @@ def test_it_gives_what_it_declares(outcome):
     step = outcome.session.graph[outcome.id].step
     assert isinstance(outcome.data, step.gives or type(None))
     assert outcome.headline.endswith(".") and outcome.tables
+    assert step.in_methods[0].isupper() and not step.in_methods.endswith(".")
     assert len(step.help()) > 1 and all(field.title and field.description for field in type(step).model_fields.values())
 
 
@@ -124,6 +148,12 @@ def test_its_exported_recipe_gives_the_same_tables(outcome):
     assert_same_tables(outcome, phenomine.run_recipe("recipe.toml")[outcome.id])
 
 
+def test_its_exported_script_gives_the_same_tables(outcome):
+    outcome.export_script("script.py")
+    with patch("sys.argv", ["script.py"]):
+        assert_same_tables(outcome, runpy.run_path("script.py")["outcomes"][outcome.id])
+
+
 def test_it_can_be_cancelled(outcome):
     session, progress = outcome.session, Progress()
     before = dict(session.graph)
@@ -136,10 +166,10 @@ def test_it_can_be_cancelled(outcome):
 def test_its_figures_can_be_drawn(outcome, qapp, tmp_path):
     from PIL import Image
 
-    from phenomine.ui.export import write_figures
+    from phenomine.ui.headless import write_figures
 
     result = outcome.session.result(outcome.id)
-    write_figures(result, tmp_path)
+    write_figures(result, tmp_path, ".png", Paper(dpi=96))
     assert result.figures or outcome.id == "read-model"
     for name in result.figures:
         assert len(np.unique(np.asarray(Image.open(tmp_path / f"{name}.png").convert("L")))) > 20

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.axis import Axis
-from phenomine.data.images import Segmentation
+from phenomine.data.screen import FoundCells
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.validate.folds import join_groups
 
@@ -27,7 +27,7 @@ class Dataset:
     features: Axis
     scale: Scale
     replicate: tuple[str, ...] = ()  # the observation columns that together name an independent unit
-    cells: Segmentation | None = None  # where the observations are, if they are cells
+    cells: FoundCells | None = None  # where the observations are, if they are cells
     intensity: Floats | None = None  # A, if the values are two-colour log ratios M
 
     def __post_init__(self) -> None:
@@ -75,7 +75,7 @@ class Dataset:
         return self if self.features.keys.equals(keys) else self.take_features(self.features.locate(keys))
 
     def missing_count(self) -> int:
-        return sum(int(np.isnan(self.values[rows]).sum()) for rows in blocks(*self.values.shape))
+        return sum(int(np.count_nonzero(np.isnan(self.values[rows]))) for rows in blocks(*self.values.shape))
 
     def replicate_units(self, group: str | None = None) -> Ints:
         """A number for each observation, shared by those that are not independent of one another.

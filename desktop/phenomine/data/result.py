@@ -48,6 +48,11 @@ class Table:
         return cls(pd.DataFrame({"name": list(values), "value": pd.array(texts, dtype="str")}))
 
 
+def is_summary(frame: pd.DataFrame) -> bool:
+    """Whether it is from `Table.summary`, and so holds its numbers as text."""
+    return list(frame.columns) == ["name", "value"]
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     headline: str  # the finding, in one plain sentence
@@ -57,3 +62,4 @@ class Result:
     figures: Mapping[str, Figure] = field(default_factory=dict)
     data: Data | None = None
     fit: Fit = field(default_factory=dict)
+    unfinished: bool = False  # it holds the work done so far, and running the step again goes on from there

@@ -1,7 +1,8 @@
 """Turning cells of text into numbers, with a decimal point or a decimal comma."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal
 
 import numpy as np
@@ -11,16 +12,27 @@ import pyarrow.compute as pc
 from phenomine_algorithms.arrays import Floats, blocks
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores
 
 Decimal = Literal["auto", "point", "comma"]
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "?", ".", "-", "--", "–", "—")
 _PLAIN = r"^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$"
+_ALL_PLAIN = re.compile(r"(?:-?[0-9]++[.,]?[0-9]*+(?:\n|$))+")
 _NUMBER_LIKE = re.compile(r"[+−-]?(\d[\d.,' \xa0\u202f]*|[.,]\d+)([eE][+−-]?\d+)?")
 
 
 def looks_numeric(cell: str) -> bool:
     return _NUMBER_LIKE.fullmatch(cell.strip()) is not None
+
+
+def all_numeric(cells: list[str]) -> bool:
+    """Decided at one stroke for plain numbers, since it is asked of every column."""
+    return _ALL_PLAIN.fullmatch("\n".join(cells)) is not None or all(map(looks_numeric, cells))
+
+
+def is_plain_number(cell: str) -> bool:
+    return re.match(_PLAIN, cell) is not None
 
 
 def is_missing(cell: str) -> bool:
@@ -33,17 +45,27 @@ def parse_numbers(
     delimiter: str,
     place: Callable[[int, int], str],
     progress: Progress = SILENT,
+    missing: Sequence[str] = (),
 ) -> Floats:
-    """Columns x rows of numbers, NaN where missing. `place(column, row)` says where a cell is, for errors."""
+    """Columns x rows of numbers, NaN where missing. `place(column, row)` says where a cell is, for errors.
+
+    `missing` has further words that stand for a missing value.
+    """
     rows = len(columns[0])
     values = np.empty((len(columns), rows))
-    comma = _has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
-    for band in progress.each(blocks(len(columns), rows, budget=1_000_000)):
+    comma = has_decimal_commas(columns, delimiter, place) if decimal == "auto" else decimal == "comma"
+
+    def convert(band: slice) -> None:
         cells = _end_to_end(columns[band])
 
-        def refuse(bad: int, reason: str, band: slice = band, cells: pa.ChunkedArray = cells) -> InputError:
-            return InputError(f'{place(band.start + bad // rows, bad % rows)}: "{cells[bad]}" {reason}')
+        def refuse(bad: int, reason: str) -> InputError:
+            return InputError(
+                f'{place(band.start + bad // rows, bad % rows)}: "{str(cells[bad]).strip()[:80]}" {reason}'
+            )
 
+        if missing:
+            words = pa.array([word.lower() for word in missing])
+            cells = pc.if_else(pc.is_in(pc.utf8_lower(pc.utf8_trim_whitespace(cells)), words), None, cells)
         numbers = None if comma else _cast(cells)
         if numbers is None:
             tidy = _tidy(cells, comma)
@@ -55,6 +77,14 @@ def parse_numbers(
         if np.isinf(numbers).any():
             raise refuse(int(np.isinf(numbers).argmax()), "is infinite. Write NA if the value is missing.")
         values[band] = numbers.reshape(-1, rows)
+
+    bands = blocks(len(columns), rows, budget=200_000)
+    pool = ThreadPoolExecutor(min(len(bands), cores()))
+    try:
+        for converted in progress.each([pool.submit(convert, band) for band in bands]):
+            converted.result()
+    finally:
+        pool.shutdown(cancel_futures=True)
     return values
 
 
@@ -78,11 +108,16 @@ def _tidy(cells: pa.ChunkedArray, comma: bool) -> pa.ChunkedArray:
     return pc.replace_substring(cells, ",", ".") if comma else cells
 
 
+def _holds_mark(cells: pa.Array) -> bool:
+    content = cells.buffers()[2]
+    return content is not None and bool(((np.frombuffer(content, np.uint8) | 2) == ord(".")).any())  # "," or "."
+
+
 def _end_to_end(columns: list[pa.ChunkedArray]) -> pa.ChunkedArray:
     return pa.chunked_array([chunk for column in columns for chunk in column.chunks])
 
 
-def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: Callable[[int, int], str]) -> bool:
+def has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: Callable[[int, int], str]) -> bool:
     """Judged from the first cell in which a point or a comma cannot be marking thousands."""
     cells = _end_to_end(columns)
 
@@ -94,6 +129,8 @@ def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: C
         return rf"{not_three_digits}|(^\D*0|\d{{4}}|{other}\d+){mark}\d+\s*$|\d{other}\d{{3}}{other}\d"
 
     for among in (cells[:2000], cells):
+        if among is cells and not any(map(_holds_mark, cells.chunks)):  # spares counts four searches in vain
+            return False
         point, comma = first(decimal_mark("[.]", ","), among), first(decimal_mark(",", "[.]"), among)
         if max(point, comma) >= 0:
             return point < 0 or 0 <= comma < point
@@ -101,8 +138,9 @@ def _has_decimal_commas(columns: list[pa.ChunkedArray], delimiter: str, place: C
     points_may_group = delimiter == ";" or first(r"^\s*-?\d{1,3}\s*$") >= 0
     if (doubtful := first(r"\d[.,]\d{3}\s*$" if points_may_group else r"\d,\d{3}\s*$")) >= 0:
         raise InputError(
-            f'{place(*divmod(doubtful, len(columns[0])))}: "{cells[doubtful]}" may be a fraction or a number above '
-            'a thousand. Save the numbers without thousands marks, or set decimal to "point" or "comma".',
+            f'{place(*divmod(doubtful, len(columns[0])))}: "{str(cells[doubtful]).strip()}" may be a fraction or a '
+            'number above a thousand. Save the numbers without thousands marks, or set decimal to "point" or '
+            '"comma".',
             field="decimal",
         )
     return False

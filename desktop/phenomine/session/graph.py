@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 from phenomine.data.wording import offer
@@ -80,6 +80,16 @@ class Graph(Mapping[str, Node]):
                 found.append(node.id)
         return found
 
+    def moved_below(self, node: Node) -> list[Node]:
+        """For a new node that takes its input's place: what came from that input, as it will be."""
+        if node.id in self or node.input is None or node.input not in self:
+            return []
+        # A node may depend only on earlier ones, so they are put in order again.
+        return [
+            replace(self[id], order=order, input=node.id if self[id].input == node.input else self[id].input)
+            for order, id in enumerate(self.descendants(node.input)[1:], start=node.order + 1)
+        ]
+
     def ancestors(self, ids: Iterable[str]) -> list[str]:
         """The nodes, and all that they depend on."""
         found = set(ids)
@@ -101,7 +111,13 @@ class Graph(Mapping[str, Node]):
         return found
 
     def default_input(self, step: type[Step], near: str | None) -> str | None:
-        """The nearest node at or above `near` that read or transformed the kind of data that the step takes."""
+        """The nearest node at or above `near` that read or transformed the kind of data that the step takes.
+
+        A step that `follows` others takes the nearest of those, or else the latest anywhere.
+        """
+        for node in (*reversed(self.lineage(near)), *reversed(self._nodes.values())):
+            if node.step.use in step.follows:
+                return node.id
         for node in reversed(self.lineage(near)):
             if step.takes and node.step.gives is step.takes and not node.step.is_analysis:
                 return node.id

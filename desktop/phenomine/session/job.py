@@ -34,6 +34,8 @@ class Job:
             graph = graph.with_node(replace(node, result=""))
         stale = graph.stale()
         self.pending = [id for id in graph.ancestors(node.id for node in requests) if id in stale]
+        self.scheduler: str | None = None
+        self.patience: float | None = None  # for the last step only, since those after it would get half a screen
         self.finished: list[tuple[Node, Result]] = []
         self._graph, self._labelling, self._results = graph, labelling, results
 
@@ -69,9 +71,11 @@ class Job:
 
         def stages(id: str | None) -> tuple[Stage, ...]:
             lineage = self._graph.lineage(id)
+            lineage = lineage[max((at for at, n in enumerate(lineage) if n.step.starts_lineage), default=0) :]
             return tuple(
                 Stage(n.id, n.name, n.step, fresh.get(n.result) or self._results.get(n.result)) for n in lineage
             )
 
         referenced = {id: stages(id) for each in self._graph.lineage(node.id) for id in each.step.references()}
-        return Context(progress, stages(node.input), referenced, self._labelling)
+        patience = self.patience if node.id == self.pending[-1] else None
+        return Context(progress, stages(node.input), referenced, self._labelling, self.scheduler, patience)

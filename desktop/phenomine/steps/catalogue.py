@@ -4,6 +4,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.wording import offer
 from phenomine.steps.annotate_genes import AnnotateGenes
+from phenomine.steps.annotate_samples import AnnotateSamples
 from phenomine.steps.assign_clusters import AssignClusters
 from phenomine.steps.autoencoder import Autoencoder
 from phenomine.steps.center_scale import CenterScale
@@ -11,8 +12,12 @@ from phenomine.steps.classify import Classify
 from phenomine.steps.collapse import Collapse
 from phenomine.steps.compare_treatments import CompareTreatments
 from phenomine.steps.correct_batch import CorrectBatch
+from phenomine.steps.correct_nuclei import CorrectNuclei
 from phenomine.steps.differential import Differential
+from phenomine.steps.dose_response import DoseResponse
+from phenomine.steps.edit_annotations import EditAnnotations
 from phenomine.steps.filter_genes import FilterGenes
+from phenomine.steps.find_hits import FindHits
 from phenomine.steps.gene_sets import GeneSets
 from phenomine.steps.hierarchical import Hierarchical
 from phenomine.steps.hmm import Hmm
@@ -21,20 +26,26 @@ from phenomine.steps.kmeans import KMeans
 from phenomine.steps.label_cells import LabelCells
 from phenomine.steps.lasso_path import LassoPath
 from phenomine.steps.measure import Measure
+from phenomine.steps.merge import Merge
 from phenomine.steps.mixture import GaussianMixture
 from phenomine.steps.normalize import Normalize
 from phenomine.steps.over_representation import OverRepresentation
 from phenomine.steps.pca import Pca
 from phenomine.steps.pick_region import PickRegion
 from phenomine.steps.predict import Predict
+from phenomine.steps.process_screen import ProcessScreen
+from phenomine.steps.profile_wells import ProfileWells
 from phenomine.steps.quadratic import Quadratic
 from phenomine.steps.read_arrays import ReadArrays
+from phenomine.steps.read_cellprofiler import ReadCellProfiler
 from phenomine.steps.read_crops import ReadCrops
 from phenomine.steps.read_images import ReadImages
 from phenomine.steps.read_masks import ReadMasks
 from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.read_model import ReadModel
 from phenomine.steps.robust_null import RobustNull
+from phenomine.steps.sample_screen import SampleScreen
+from phenomine.steps.score_screen import ScoreScreen
 from phenomine.steps.segment import Segment
 from phenomine.steps.select import Select
 from phenomine.steps.som import Som
@@ -57,7 +68,10 @@ _STEPS: tuple[type[Step], ...] = (
     CenterScale,
     Impute,
     CorrectBatch,
+    AnnotateSamples,
     AnnotateGenes,
+    EditAnnotations,
+    Merge,
     Collapse,
     Quadratic,
     Transpose,
@@ -80,9 +94,17 @@ _STEPS: tuple[type[Step], ...] = (
     LassoPath,
     CompareTreatments,
     Segment,
+    CorrectNuclei,
     ReadMasks,
     Measure,
     LabelCells,
+    ProcessScreen,
+    ReadCellProfiler,
+    SampleScreen,
+    ScoreScreen,
+    FindHits,
+    DoseResponse,
+    ProfileWells,
 )
 CATALOGUE = {step.use: step for step in _STEPS}
 

@@ -29,6 +29,7 @@ class ReadCrops(Step):
 
     use = "read-crops"
     title = "Open single-cell crops"
+    in_methods = "Images of single cells were read"
     category = "Open"
     takes = None
     gives = Segmentation

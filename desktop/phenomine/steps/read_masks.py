@@ -28,6 +28,7 @@ class ReadMasks(Step):
 
     use = "read-masks"
     title = "Use ready-made masks"
+    in_methods = "Masks of nuclei were read"
     category = "Images"
     takes = ImageSet
     gives = Segmentation

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
+from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui import export
+from phenomine.ui.data_export import DataExport
+from phenomine.ui.labelling.files import LabelFiles
 from phenomine.ui.widgets import show_message
 
 if TYPE_CHECKING:
@@ -38,6 +41,9 @@ class Command:
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     bench, documents, workspace = window.workbench, window.documents, window.workspace
+    tables = DataExport(bench, workspace, documents)
+    exports = export.Exports(bench, workspace, documents, window)
+    label_files = LabelFiles(bench, documents, window)
 
     def has_steps() -> bool:
         return bool(bench.session.graph)
@@ -53,14 +59,28 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     def clear_selection() -> None:
         bench.session.selection = Selection()
 
+    def labeller() -> Any:
+        return workspace.current and workspace.current.labeller
+
+    def has_cells() -> bool:
+        graph, page = bench.session.graph, workspace.current
+        return bool(page and page.id in graph and any(finds_cells(node.step) for node in graph.lineage(page.id)))
+
+    def on_cells(name: str, text: str, run: Callable[[Any], object], keys: str = "") -> Command:
+        def if_in_view() -> None:
+            run(view) if (view := labeller()) else bench.told.emit("Show the cells' image or gallery first.")
+
+        return Command(name, text, if_in_view, keys, has_cells)
+
     def class_command(number: int) -> Command:
         def text() -> str:
             return " ".join(["Label as", *(each.name for each in bench.session.classes[number - 1 : number])])
 
-        def activate() -> None:
-            bench.activate_class(bench.session.classes[number - 1].id)
+        def give() -> None:
+            class_id = bench.session.classes[number - 1].id
+            view.give_class(class_id) if (view := labeller()) else bench.activate_class(class_id)
 
-        return Command(f"class-{number}", text, activate, str(number), lambda: len(bench.session.classes) >= number)
+        return Command(f"class-{number}", text, give, str(number), lambda: len(bench.session.classes) >= number)
 
     def selected() -> bool:
         return bool(bench.session.selection.keys)
@@ -70,34 +90,41 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
         "&File": [
             Command("new", "New session", documents.new_session, "Ctrl+N"),
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
+            Command("paste", "Paste a table", documents.paste, "Ctrl+V"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
             Command("open-crops", "Open single-cell crops…", partial(window.steps.new_step, CATALOGUE["read-crops"])),
+            Command("open-screen", "Process a screen…", partial(window.steps.new_step, CATALOGUE["process-screen"])),
+            Command(
+                "open-cellprofiler",
+                "Open CellProfiler output…",
+                partial(window.steps.new_step, CATALOGUE["read-cellprofiler"]),
+            ),
             Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
             Command("open-model", "Import a model…", documents.choose_model),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
+            Command("relink", "Relink moved images…", documents.relink_images, "", has_steps),
             None,
             Command("save", "Save", documents.save, "Ctrl+S", has_steps, "content-save-outline"),
             Command("save-as", "Save as…", documents.save_as, "Ctrl+Shift+S", has_steps),
             None,
-            Command("export-recipe", "Export recipe…", partial(export.recipe, bench, documents), "", has_steps),
-            Command(
-                "export-table",
-                "Export table…",
-                partial(export.table, workspace, documents),
-                "",
-                lambda: workspace.current,
-            ),
+            Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
+            Command("export-script", "Export Python script…", exports.script, "", has_steps),
+            Command("export-report", "Export report…", exports.report, "", has_steps),
+            Command("export-table", "Export table…", tables.table, "", lambda: workspace.current),
+            Command("copy-table", "Copy table", tables.copy_table, "Ctrl+Shift+C", lambda: workspace.current),
+            Command("export-dataset", "Export dataset…", tables.dataset, "", lambda: workspace.current),
+            Command("export-clustering", "Export clustering…", tables.clustering, "", lambda: workspace.current),
             Command(
                 "export-figure",
                 "Export figure…",
-                partial(export.figure, workspace, documents),
+                exports.figure,
                 "",
                 lambda: workspace.current,
             ),
             Command(
                 "export-model",
                 "Export model…",
-                lambda: export.model(bench, documents, window.browser.current or ""),
+                lambda: exports.model(window.browser.current or ""),
                 "",
                 lambda: window.browser.current and bench.session.graph[window.browser.current].step.use in MODEL_STEPS,
             ),
@@ -161,6 +188,15 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("class-0", "Select cells instead of labelling", partial(bench.activate_class, None), "0"),
             None,
             *map(class_command, range(1, 10)),
+            on_cells("unlabel", "Remove the label", lambda view: view.remove_labels(), "Del; Backspace"),
+            None,
+            on_cells("accept", "Accept this page of predictions", lambda view: view.accept_page(), "A"),
+            on_cells("similar", "Find similar cells", lambda view: view.find_similar(), "S"),
+            None,
+            Command("import-labels", "Import labels…", label_files.import_labels, "", has_steps),
+            Command("export-labels", "Export labels…", label_files.export_labels, "", lambda: bench.session.labels),
+            on_cells("export-masks", "Export masks…", lambda view: label_files.export_masks(view.coach)),
+            on_cells("export-crops", "Export crops by class…", lambda view: label_files.export_crops(view.coach)),
         ],
         "&View": [
             Command(

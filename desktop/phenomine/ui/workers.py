@@ -37,7 +37,16 @@ class Worker(QThread):
         self.fraction, self.activity = 0.0, ""
         self.outcome: Any = None
         self.error: Exception | None = None
-        self.began = time.monotonic()
+        self._began = self._paused_at = time.monotonic()
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds of work, without pauses."""
+        return (self._paused_at if self.progress.paused else time.monotonic()) - self._began
+
+    def pause(self, paused: bool) -> None:
+        self._began, self._paused_at = time.monotonic() - self.elapsed, time.monotonic()
+        self.progress.pause(paused)
 
     def run(self) -> None:
         try:
@@ -64,12 +73,12 @@ class Lane(QObject):
     def busy(self) -> bool:
         return self.worker is not None or bool(self.waiting)
 
-    def submit(self, task: Task) -> None:
+    def submit(self, task: Task, *, first: bool = False) -> None:
         if task.key is not None:
             self.waiting = [other for other in self.waiting if other.key != task.key]
             if self.worker and self.worker.task.key == task.key:
                 self.worker.progress.cancel()
-        self.waiting.append(task)
+        self.waiting.insert(0 if first else len(self.waiting), task)
         self._start_next()
 
     def cancel(self) -> None:

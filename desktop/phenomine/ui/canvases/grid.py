@@ -20,7 +20,7 @@ _MARKS = ("#d55e00", "#e69f00")
 _SHADES = 64
 
 
-class _Squares(pg.GraphicsObject):
+class Squares(pg.GraphicsObject):
     """Drawn in the window's pixels, so that numbers keep their size, and are left out where they do not fit."""
 
     def __init__(self, rows: int, columns: int) -> None:
@@ -49,7 +49,7 @@ class _Squares(pg.GraphicsObject):
                 painter.setPen(QColor("black" if color.lightness() > 130 else "white"))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
         for place, name in self.frames:
-            painter.setPen(pg.mkPen(name, width=3))
+            painter.setPen(pg.mkPen(name, width=3, cosmetic=False))
             painter.drawRect(square(place).adjusted(1.5, 1.5, -1.5, -1.5))
 
 
@@ -61,7 +61,7 @@ class GridCanvas(Canvas):
         self.view.addItem(self.legend)
         set_titles(plot, figure.x_title, figure.y_title)
         name_ticks(plot, figure.x_names, figure.y_names)
-        self.squares = _Squares(len(figure.y_names), len(figure.x_names))
+        self.squares = Squares(len(figure.y_names), len(figure.x_names))
         self.box.addItem(self.squares)
         titles = list(figure.layers)
         self.add_choice("layer", "Show", zip(titles, titles, strict=True), titles[0], self._draw)
