@@ -41,3 +41,11 @@ def faster(work, ours, peer_name, peer, least=None):
         target,
         peer >= (least or 0) * ours,
     )
+
+
+def repeated(work):
+    """The median of up to five runs, or of as many as two seconds allow."""
+    seconds = []
+    while len(seconds) < ROUNDS and sum(seconds) < 2:
+        seconds.append(timed(work))
+    return statistics.median(seconds)
