@@ -1,0 +1,199 @@
+"""Every step of the catalogue: its settings, the inputs that it is timed on, its peer, and how their answers compare."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from benchmarks import peers
+from benchmarks.inputs import FIELDS, MATRICES, PLATES
+from benchmarks.peers import Peer, cross_validated, in_python, in_r
+from samples import summary
+
+SIZES = ("small", "usual", "tenfold")
+WIDE, WHOLE, ALL = (*SIZES, "gaps"), (*SIZES, "tall"), (*SIZES, "tall", "gaps")
+MODEST = ("small", "usual")
+
+
+@dataclass(frozen=True)
+class Case:
+    """Later cases name an earlier one by its `id`, as their `input` or their model."""
+
+    id: str
+    use: str
+    inputs: tuple
+    settings: dict = field(default_factory=dict)
+    input: str | None = "matrix"
+    peer: Peer | None = None
+    agrees: Callable | None = None  # given our outcome and the peer's answer
+    peer_inputs: tuple = ALL  # elsewhere it needs too long, or too much memory
+    least: float | None = None  # the ratio set for it on the usual input
+
+
+def equal(ours, tolerance=1e-7):
+    return lambda outcome, theirs: np.allclose(np.ravel(ours(outcome)), np.ravel(theirs), tolerance, 1e-9, True)
+
+
+def no_worse(ours, slack=0.001):
+    """For costs, where the answer depends on the starting point."""
+    return lambda outcome, theirs: bool(ours(outcome) <= theirs + slack * np.abs(theirs))
+
+
+def column(table, name):
+    return lambda outcome: outcome.tables[table][name].to_numpy(float)
+
+
+def figure(name, sign=1):
+    return lambda outcome: sign * summary(outcome, name)
+
+
+def values(outcome):
+    return outcome.data.values
+
+
+def clustering(metric, linkage, inputs=MODEST, least=None):
+    settings = {"axis": "genes", "metric": metric, "linkage": linkage}
+    heights = equal(column("gene_merges", "height"))
+    # Ranks tie, and tied pairs may merge in either order.
+    agrees = heights if metric != "spearman" else equal(column("gene_merges", "height"), 0.02)
+    peer = peers.linkage(metric, linkage)
+    return Case(f"{metric} {linkage}", "hierarchical", inputs, settings, "matrix", peer, agrees, MODEST, least)
+
+
+def classifying(model, peer=None, inputs=MODEST):
+    """Without nesting, as the peer works. The suite `classifiers` has the models that R has too."""
+    settings = {"target": "group", "model": model, "nested": False}
+
+    def agrees(outcome, error):
+        return summary(outcome, "cv_error_low") <= error
+
+    return Case(model, "classify", inputs, settings, "matrix", peer, agrees, MODEST)
+
+
+def normalising(method, peer, agrees, input="matrix", inputs=WIDE, **more):
+    return Case(method, "normalize", inputs, {"method": method}, input, peer, agrees, **more)
+
+
+def testing(test, peer=None, inputs=ALL, **more):
+    settings = {"group": "group", "test": test}
+    return Case(test, "differential", inputs, settings, "matrix", peer, equal(column("genes", "p"), 1e-5), **more)
+
+
+TARGET, WITH_60K = {"target": "group"}, (*MODEST, "60k")
+SOM_ERROR = """map <- som(E, somgrid(10, 10, "rectangular"), rlen = 100, mode = "pbatch")
+mean(sqrt(rowSums((E - map$codes[[1]][map$unit.classif, ])^2)))"""
+CAMERA = """sets <- lapply(1:1000, function(n) sample(nrow(E) / 2, 50))
+camera(E, sets, model.matrix(~ s$group), inter.gene.cor = 0.01)$PValue"""
+OUTLINE = [(0, -9), (9, 0), (0, 9)]
+
+CASES = [
+    Case("matrix", "read-matrix", MATRICES, {"path": "matrix.parquet"}, None),
+    Case("counts", "read-matrix", SIZES, {"path": "counts.parquet"}, None),
+    Case("import a model", "read-model", SIZES, {"path": "lda.phenomodel"}, None),
+    Case("select", "select", ALL, {"samples": {"batch": ["x", "y"]}}),
+    Case("filter", "filter-genes", ALL, {"by": "differential", "group": "group", "top": 40}),
+    normalising("log2", None, None, "counts", SIZES),
+    normalising("glog", None, None, "counts", SIZES),
+    normalising(
+        "tmm", in_r("edgeR", "cpm(calcNormFactors(DGEList(E)), log = TRUE)"), equal(values), "counts", SIZES
+    ),
+    normalising("quantile", in_r("limma", "normalizeQuantiles(E)"), equal(values)),
+    normalising("loess", in_r("limma", 'normalizeCyclicLoess(E, method = "fast")'), None, peer_inputs=MODEST, least=10),
+    Case("scale", "center-scale", ALL, {}, "matrix", in_python("scikit-learn", peers.standardised), equal(values)),
+    # R's splits the genes into blocks first, so its neighbours are not always the nearest.
+    Case("impute", "impute", ("gaps",), {}, "matrix", in_r("impute", "impute.knn(E)$data")),
+    Case(
+        "batches",
+        *("correct-batch", ALL, {"batch": "batch"}, "matrix"),
+        *(in_r("limma", "removeBatchEffect(E, s$batch)"), equal(values)),
+    ),
+    Case("annotate samples", "annotate-samples", WHOLE, {"path": "ages.csv"}),
+    Case("annotate genes", "annotate-genes", SIZES, {"path": "bands.csv"}),
+    Case("edit", "edit-annotations", WHOLE, {"samples": {"batch": {"s0": "w"}}}),
+    Case("merge", "merge", WHOLE, {"other": "matrix", "add": "genes"}),
+    Case("collapse", "collapse", WIDE, {"by": "symbol", "method": "mean"}),
+    Case("quadratic", "quadratic", WHOLE, input="filter"),
+    Case("transpose", "transpose", WHOLE),
+    Case(
+        "pca",
+        *("pca", ALL, {}, "matrix", in_python("scikit-learn", peers.principal_components)),
+        *(equal(column("variance", "variance"), 0.01), WHOLE, 5),
+    ),
+    Case("region", "pick-region", SIZES, {"source": "pca", "table": "loadings", "x": "PC1", "y": "PC2", "outline": OUTLINE}),
+    Case(
+        "svd",
+        *("svd", WHOLE, {}, "matrix", in_python("scikit-learn", peers.singular_values)),
+        equal(column("singular_values", "singular_value"), 0.02),
+    ),
+    Case("autoencoder", "autoencoder", WHOLE, peer=in_python("scikit-learn", peers.autoencoder)),
+    Case("t-SNE", "tsne", SIZES, peer=in_python("scikit-learn", peers.embedding, is_our_solver=True)),
+    clustering("pearson", "average", WITH_60K, 3),
+    *(clustering(metric, "average", WITH_60K) for metric in ("spearman", "cosine")),
+    clustering("euclidean", "ward", WITH_60K),
+    clustering("pearson", "complete", least=2),
+    clustering("euclidean", "single"),
+    clustering("manhattan", "average"),
+    Case(
+        "euclidean average",
+        *("hierarchical", ("gaps",), {"axis": "genes", "metric": "euclidean"}, "matrix"),
+        *(in_python("scikit-learn + fastcluster", peers.linkage_with_gaps), equal(column("gene_merges", "height"))),
+    ),
+    Case("heatmap", "hierarchical", ("usual", "gaps")),
+    Case(
+        "k-means",
+        *("kmeans", WIDE, {"k": 20}, "matrix", in_python("scikit-learn", peers.kmeans)),
+        *(no_worse(figure("objective")), SIZES, 2),
+    ),
+    Case("assign", "assign-clusters", SIZES, {"model": "k-means"}),
+    Case(
+        "som",
+        *("som", WIDE, {"rows": 10, "columns": 10}, "matrix", in_r("kohonen", SOM_ERROR)),
+        *(no_worse(figure("quantization_error"), 0), MODEST, 8),
+    ),
+    Case("mixture", "mixture", MODEST, {}, "matrix", in_python("scikit-learn", peers.mixture), no_worse(figure("bic"))),
+    Case(
+        "hmm",
+        *("hmm", WIDE, {}, "matrix", in_python("hmmlearn", peers.hidden_markov_model)),
+        *(no_worse(figure("log_likelihood", -1)), MODEST),
+    ),
+    testing(
+        "moderated", in_r("limma", "sort(topTable(eBayes(lmFit(E, model.matrix(~ s$group))), 2, Inf)$P.Value)"), least=2
+    ),
+    testing("welch", in_python("SciPy", peers.welch), WHOLE),
+    testing("wilcoxon", in_python("SciPy", peers.wilcoxon), ("usual", "tenfold", "tall")),
+    testing("permutation", inputs=MODEST),
+    Case("gene sets", "gene-sets", SIZES, {"path": "sets.gmt", "group": "group"}, peer=in_r("limma", CAMERA)),
+    Case("enrichment", "over-representation", SIZES, {"path": "sets.gmt", "clusters": "cluster"}, "k-means"),
+    Case("robust null", "robust-null", ALL),
+    classifying("knn", cross_validated("neighbors", "KNeighborsClassifier", {"n_neighbors": range(1, 21)}), ALL),
+    classifying("lda", cross_validated("discriminant_analysis", "LinearDiscriminantAnalysis"), ALL),
+    classifying("least-squares", cross_validated("linear_model", "RidgeClassifier", alpha=1e-8)),
+    classifying("svm", inputs=SIZES),
+    classifying("kernel-least-squares"),
+    classifying("lasso", inputs=WHOLE),
+    classifying("ridge", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0, type.measure = "class")$cvm)')),
+    classifying("elastic-net", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0.5, type.measure = "class")$cvm)')),
+    classifying("network", cross_validated("neural_network", "MLPClassifier", hidden_layer_sizes=24)),
+    classifying("forest", cross_validated("ensemble", "RandomForestClassifier", n_estimators=200, n_jobs=-1)),
+    Case("classify", "classify", ALL, TARGET),
+    Case("predict", "predict", ALL, {"model": "lda"}),
+    Case("lasso path", "lasso-path", WHOLE, TARGET),
+    Case("treatments", "compare-treatments", WHOLE, {"therapy": "batch", "outcome": "group", "success": "a"}),
+    Case("images", "read-images", (*FIELDS,), {"path": "images"}, None),
+    Case("segment", "segment", (*FIELDS,), input="images"),
+    Case("masks", "read-masks", (*FIELDS,), {"path": "masks"}, "images"),
+    Case("correct", "correct-nuclei", (*FIELDS,), {"corrections": [("delete", "field00", [(500, 500)])]}, "segment"),
+    Case("measure", "measure", (*FIELDS,), input="segment"),
+    Case("labels", "label-cells", (*FIELDS,), {"path": "labels.csv"}, "measure"),
+    Case("classify cells", "classify", (*FIELDS,), {"target": "class"}, "labels"),
+    Case("scans", "read-arrays", ("1 plate",), {"path": "scans"}, None),
+    Case("cellprofiler", "read-cellprofiler", ("1 plate",), {"path": "measured"}, None),
+    Case("crops", "read-crops", (*PLATES,), {"path": "plates"}, None),
+    Case("screen", "process-screen", (*PLATES,), {"path": "plates", "plate_map": "plates.csv"}, None),
+    Case("sample", "sample-screen", (*PLATES,), {"wells": {"control": ["negative", "positive"]}}, "screen"),
+    Case("controls", "classify", (*PLATES,), {"target": "control"}, "sample"),
+    Case("score", "score-screen", (*PLATES,), {"model": "controls"}, "screen"),
+    Case("hits", "find-hits", (*PLATES,), input="score"),
+    Case("doses", "dose-response", (*PLATES,), input="score"),
+    Case("profiles", "profile-wells", (*PLATES,), input="screen"),
+]

@@ -1,0 +1,71 @@
+"""What the steps are timed on. Only "usual" and "gaps" are the leukaemia example; no step was tuned on the others."""
+
+import shutil
+
+import numpy as np
+import pandas as pd
+
+import phenomine
+from phenomine.data.axis import Axis
+from phenomine.data.dataset import Dataset
+from phenomine.formats.parquet import write_parquet
+from samples import FLY, write_scans
+from screens import write_cellprofiler, write_screen
+
+SHAPES = {"small": (40, 2_000), "tenfold": (128, 126_250), "tall": (20_000, 50), "60k": (128, 60_000)}
+MATRICES = ("small", "usual", "tenfold", "tall", "gaps", "60k")
+FIELDS = {"1 field": 1, "3 fields": 3, "30 fields": 30}
+PLATES = {"1 plate": 1, "10 plates": 10}
+
+
+def simulated(samples, genes):
+    """Twelve factors and noise. The first factor tells the groups apart, though not perfectly."""
+    rng = np.random.default_rng(samples)
+    factors, weights = rng.normal(size=(samples, 12)), rng.normal(size=(12, genes)) * (rng.random((12, genes)) < 0.3)
+    values = rng.normal(7, 1.5, genes) + 0.4 * factors @ weights + rng.normal(0, 0.4, (samples, genes))
+    return values, factors[:, 0] + rng.normal(0, 0.5, samples) > 0
+
+
+def write_matrix(folder, name):
+    if name in SHAPES:
+        values, second = simulated(*SHAPES[name])
+    else:
+        data = phenomine.example("leukaemia").data
+        values, second = data.values.copy(), (data.observations.annotations["subtype"] == "BCR/ABL").to_numpy()
+    rng, (samples, genes) = np.random.default_rng(0), values.shape
+    if name == "gaps":
+        values[rng.random(values.shape) < 0.02] = np.nan
+    columns = {"group": np.where(second, "b", "a"), "batch": rng.choice(list("xyz"), samples)}
+    ids = [f"s{n}" for n in range(samples)], [f"g{n}" for n in range(genes)]
+    axes = Axis.of("sample", ids[0], columns), Axis.of("gene", ids[1], {"symbol": [f"S{n // 2}" for n in range(genes)]})
+    write_parquet(Dataset(values, *axes, "log"), folder / "matrix.parquet")
+    write_parquet(Dataset(rng.poisson(2 ** np.nan_to_num(values)) * 1.0, *axes, "counts"), folder / "counts.parquet")
+    pd.DataFrame({"sample": ids[0], "age": rng.integers(20, 80, samples)}).to_csv(folder / "ages.csv", index=False)
+    pd.DataFrame({"probe": ids[1], "band": rng.integers(1, 300, genes)}).to_csv(folder / "bands.csv", index=False)
+    sets = (rng.choice(genes // 2, min(50, genes // 8), replace=False) for _ in range(1000))
+    lines = ("\t".join([f"set {place}", "", *(f"S{n}" for n in each)]) + "\n" for place, each in enumerate(sets))
+    (folder / "sets.gmt").write_text("".join(lines))
+    phenomine.read_matrix(folder / "matrix.parquet").classify(target="group", model="lda", folds=2).export_model(
+        folder / "lda.phenomodel"
+    )
+
+
+def write_fields(folder, name):
+    (folder / "images").mkdir()
+    originals = sorted(FLY.glob("*_D.TIF"))
+    for number in range(FIELDS[name]):
+        shutil.copy(originals[(number + 1) % 3], folder / "images" / f"field{number:02}.tif")
+    found = phenomine.read_images(folder / "images").segment()
+    found.write(folder, data=True)
+    cells = found.tables["cells"].sample(200, random_state=0)
+    cells.assign(**{"class": np.where(cells["x"] > 500, "a", "b")}).to_csv(folder / "labels.csv", index=False)
+
+
+def write_plates(folder, name):
+    write_screen(folder, wells=64, plates=PLATES[name])
+    write_cellprofiler(folder / "measured")
+    write_scans(folder / "scans")
+
+
+WRITERS = dict.fromkeys(MATRICES, write_matrix) | dict.fromkeys(FIELDS, write_fields)
+WRITERS |= dict.fromkeys(PLATES, write_plates)

@@ -1,0 +1,182 @@
+"""The fastest other way to do each step. A peer takes the step's input, and gives its seconds and its answer."""
+
+import subprocess
+import tempfile
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.timing import repeated
+
+_R = """
+setwd(commandArgs(TRUE)[1]); set.seed(1)
+s <- read.csv("samples.csv", stringsAsFactors = TRUE)
+E <- matrix(readBin("values", "double", file.size("values") / 8), ncol = nrow(s))
+E[is.nan(E)] <- NA
+suppressMessages(library({library}))
+seconds <- c()
+while (length(seconds) < 5 && sum(seconds) < 2) seconds <- c(seconds, system.time(answer <- {{{code}}})[["elapsed"]])
+writeBin(c(median(seconds), as.double(answer)), "answer")
+"""
+
+
+class Missing(Exception):
+    """The peer is not installed."""
+
+
+@dataclass(frozen=True)
+class Peer:
+    name: str
+    run: Callable
+    is_our_solver: bool = False
+
+
+def in_r(library, code, name=None):
+    """`code` sees the genes x samples matrix E, and the sample sheet s."""
+
+    def run(data):
+        with tempfile.TemporaryDirectory() as folder:
+            np.ascontiguousarray(data.values).tofile(Path(folder, "values"))
+            data.observations.annotations.to_csv(Path(folder, "samples.csv"), index=False)
+            command, script = ["Rscript", "-", folder], _R.format(library=library, code=code)
+            try:
+                subprocess.run(command, input=script, text=True, capture_output=True, check=True)
+            except (OSError, subprocess.CalledProcessError) as error:
+                raise Missing from error
+            seconds, *answer = np.fromfile(Path(folder, "answer"))
+        return seconds, np.array(answer)
+
+    return Peer(name or library, run)
+
+
+def in_python(name, work, is_our_solver=False):
+    """`work` takes the samples x genes values, and the samples' groups."""
+
+    def run(data):
+        answers, groups = [], pd.factorize(data.observations.annotations["group"], sort=True)[0]
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return repeated(lambda: answers.append(work(data.values, groups))), answers[-1]
+        except ImportError as error:
+            raise Missing from error
+
+    return Peer(name, run, is_our_solver)
+
+
+def linkage(metric, method):
+    def work(values, _):
+        import fastcluster
+        from scipy.spatial.distance import pdist, squareform
+        from scipy.stats import rankdata
+        from sklearn.metrics import euclidean_distances
+
+        genes = np.ascontiguousarray(rankdata(values, axis=0).T if metric == "spearman" else values.T)
+        if metric == "manhattan":
+            return fastcluster.linkage(pdist(genes, "cityblock"), method, preserve_input=False)[:, 2]
+        if metric == "euclidean":
+            distances = euclidean_distances(genes - genes.mean(axis=0))
+        else:
+            genes = genes if metric == "cosine" else genes - genes.mean(axis=1, keepdims=True)
+            genes = genes / np.linalg.norm(genes, axis=1, keepdims=True)
+            distances = genes @ genes.T
+            np.subtract(1, distances, out=distances)
+        return fastcluster.linkage(squareform(distances, checks=False), method, preserve_input=False)[:, 2]
+
+    return in_python("SciPy + fastcluster" if metric == "manhattan" else "BLAS + fastcluster", work)
+
+
+def linkage_with_gaps(values, _):
+    import fastcluster
+    from scipy.spatial.distance import squareform
+    from sklearn.metrics.pairwise import nan_euclidean_distances
+
+    return fastcluster.linkage(squareform(nan_euclidean_distances(values.T), checks=False), "average")[:, 2]
+
+
+def standardised(values, _):
+    from sklearn.preprocessing import StandardScaler
+
+    return StandardScaler().fit_transform(values) * np.sqrt(1 - 1 / np.isfinite(values).sum(axis=0))
+
+
+def principal_components(values, _):
+    from sklearn.decomposition import PCA
+
+    return PCA(10, random_state=0).fit(values).explained_variance_
+
+
+def singular_values(values, _):
+    from sklearn.decomposition import TruncatedSVD
+
+    return TruncatedSVD(10, random_state=0).fit(values).singular_values_
+
+
+def embedding(values, _):
+    from sklearn.decomposition import PCA
+    from sklearn.manifold import TSNE
+
+    return TSNE(perplexity=min(30, (len(values) - 1) / 3)).fit_transform(PCA(min(50, len(values))).fit_transform(values))
+
+
+def autoencoder(values, _):
+    from sklearn.decomposition import PCA
+    from sklearn.neural_network import MLPRegressor
+
+    inputs = PCA(min(100, *values.shape)).fit_transform(values)
+    inputs /= inputs[:, 0].std()
+    network = MLPRegressor(hidden_layer_sizes=(32, 2, 32), activation="tanh", batch_size=64, learning_rate_init=0.003)
+    # As much patience as ours, which is 2,000 updates.
+    patience = 2000 * 64 // max(64, int(0.7 * len(inputs)))
+    return network.set_params(max_iter=500, early_stopping=True, n_iter_no_change=patience).fit(inputs, inputs).loss_
+
+
+def kmeans(values, _):
+    from sklearn.cluster import KMeans
+
+    return KMeans(20, n_init=10, random_state=0).fit(np.ascontiguousarray(values.T)).inertia_
+
+
+def mixture(values, _):
+    from sklearn.mixture import GaussianMixture
+
+    genes = np.ascontiguousarray(values.T)
+    return min(GaussianMixture(k, covariance_type="diag", tol=1e-4, random_state=0).fit(genes).bic(genes) for k in range(1, 9))
+
+
+def hidden_markov_model(values, _):
+    from hmmlearn.hmm import GaussianHMM
+
+    series, lengths = values.T.reshape(-1, 1), [len(values)] * values.shape[1]
+    model = GaussianHMM(3, n_iter=300, tol=1e-6 * values.size, implementation="scaling", random_state=0)
+    model.fit(series, lengths).predict(series, lengths)
+    return -model.monitor_.history[-1]
+
+
+def welch(values, groups):
+    from scipy.stats import ttest_ind
+
+    return np.sort(ttest_ind(values[groups == 0], values[groups == 1], equal_var=False).pvalue)
+
+
+def wilcoxon(values, groups):
+    from scipy.stats import mannwhitneyu
+
+    return np.sort(mannwhitneyu(values[groups == 0], values[groups == 1]).pvalue)
+
+
+def cross_validated(module, kind, grid=None, **settings):
+    """Ten folds and the final fit. Peers do not nest their tuning."""
+
+    def work(values, groups):
+        from importlib import import_module
+
+        from sklearn.model_selection import GridSearchCV
+
+        model = getattr(import_module(f"sklearn.{module}"), kind)(**settings)
+        return 1 - GridSearchCV(model, grid or {}, cv=10).fit(values, groups).best_score_
+
+    return in_python("scikit-learn", work)

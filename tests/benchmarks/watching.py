@@ -1,0 +1,71 @@
+"""A real window whose event loop is watched. As a module, it runs a recipe's steps one by one and prints the figures."""
+
+import json
+import sys
+import time
+from functools import partial
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+from PySide6.QtWidgets import QApplication
+
+from benchmarks.timing import timed
+from phenomine.session.recipe import read_recipe
+from phenomine.ui.application import start
+
+
+class Watched:
+    def __init__(self):
+        self.window = start(QApplication([]))
+        self.bench, self._beats = self.window.workbench, []
+        self._heart = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
+        self._heart.timeout.connect(lambda: self._beats.append(time.perf_counter()))
+        self._heart.start()
+        self.pause(0.3)
+
+    def wait(self, until):
+        loop = QEventLoop()
+        self._heart.timeout.connect(check := lambda: until() and loop.quit())
+        loop.exec()
+        self._heart.timeout.disconnect(check)
+
+    def pause(self, seconds):
+        end = time.perf_counter() + seconds
+        self.wait(lambda: time.perf_counter() > end)
+
+    def stall(self, action):
+        """The longest gap between ticks in milliseconds, until all that the action set off is done."""
+        self._beats[:] = [time.perf_counter()]
+        action()
+        for _ in range(2):
+            self.wait(lambda: not self.bench.busy)
+            self.pause(0.03)
+        return 1000 * max(later - earlier for earlier, later in pairwise(self._beats))
+
+    def step_figures(self, node):
+        """From Run to the stored result; the longest stall until every tab has been drawn; and Cancel, if it is long."""
+        run, ends, began = partial(self.bench.run, node.id, lambda: [node]), [], time.perf_counter()
+        self.bench.ran.connect(note := lambda: ends.append(time.perf_counter()))
+        stalls, page = [self.stall(run)], self.window.workspace.current
+        self.bench.ran.disconnect(note)
+        for tabs in (page.figures, page.tables):
+            stalls += [self.stall(partial(tabs.setCurrentIndex, place)) for place in range(1, tabs.count())]
+        stalls.append(self.stall(self.window.close_tab))
+        found = {"seconds": ends[0] - began, "stall": max(stalls)}
+        if (seconds := self.bench.session.graph[node.id].seconds) > 0.25:
+            found["cancel"] = max(self._cancel(run, min(seconds, 3) * share) for share in (0.1, 0.4, 0.7))
+        return found
+
+    def _cancel(self, run, after):
+        run(show=False)
+        self.pause(after)
+        return 1000 * timed(lambda: (self.bench.steps.cancel(), self.wait(lambda: not self.bench.steps.busy)))
+
+
+if __name__ == "__main__":
+    watched = Watched()
+    watched.bench.patience = None
+    figures = {node.id: watched.step_figures(node) for node in read_recipe(Path(sys.argv[1])).nodes}
+    watched.window.close_without_asking()
+    print(json.dumps(figures))
