@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -40,18 +40,26 @@ def one_blas_thread() -> Iterator[None]:
 
 
 def side_by_side(
-    work: Callable[[T, Progress], R], items: Sequence[T], most_threads: int, progress: Progress, noun: str = ""
+    work: Callable[[T, Progress], R],
+    items: Sequence[T],
+    most_threads: int,
+    progress: Progress,
+    noun: str = "",
+    *,
+    is_long: bool = False,
 ) -> list[R]:
-    """`work` of each item, in order. Each has one BLAS thread, so the answers do not depend on the machine's cores."""
+    """`work` of each item, in order. Each has one BLAS thread, so the answers do not depend on the machine's cores.
+
+    Unless the work `is_long`, the first item's time decides whether threads are worth it.
+    """
     quiet, threads = progress.unheard(), min(most_threads, cores())
     if len(items) < 2:
         return [work(item, part) for item, part in progress.split(items)]
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-        futures = [pool.submit(work, item, quiet) for item in items[:threads]]
+        futures = [pool.submit(work, item, quiet) for item in (items if is_long else items[:threads])]
         try:
             started = time.perf_counter()
-            futures[0].result()
-            if threads > 1 and time.perf_counter() - started > _WORTH_A_THREAD:
+            if not is_long and threads > 1 and wait(futures[:1]) and time.perf_counter() - started > _WORTH_A_THREAD:
                 futures += [pool.submit(work, item, quiet) for item in items[threads:]]
             return [
                 futures[place].result() if place < len(futures) else work(items[place], quiet)

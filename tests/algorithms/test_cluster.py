@@ -60,6 +60,17 @@ def test_awkward_profiles_give_exact_heights(kind):
     }[kind]
     expected = hierarchy.linkage(pdist(rows, "correlation"), "average")[:, 2]
     np.testing.assert_allclose(hierarchical(rows, "pearson", "average").height, expected, atol=1e-12)
+    expected = hierarchy.linkage(rows, "ward")[:, 2]
+    np.testing.assert_allclose(hierarchical(rows, "euclidean", "ward").height, expected, rtol=1e-7, atol=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_ward_without_a_matrix_is_exact_on_clumps_of_any_size_and_distance(seed):
+    rng = np.random.default_rng(seed)
+    centres = rng.normal(size=(20, width := rng.integers(1, 40))) * 10.0 ** rng.uniform(-2, 3, (20, 1))
+    rows = (rows := centres.repeat(rng.geometric(0.03, 20), axis=0)) + rng.normal(size=(len(rows), width))
+    tree = hierarchical(rows, "euclidean", "ward")
+    np.testing.assert_allclose(as_scipy(tree), hierarchy.linkage(rows, "ward"), rtol=1e-7, atol=1e-9)
 
 
 @pytest.mark.parametrize("linkage", LINKAGES)

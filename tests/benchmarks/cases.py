@@ -1,7 +1,7 @@
-"""Every step of the catalogue: its settings, the inputs that it is timed on, its peer, and how their answers compare."""
+"""Every step of the catalogue: its settings and inputs, its peer, and how their answers compare."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -82,8 +82,12 @@ def testing(test, peer=None, inputs=ALL, **more):
 TARGET, WITH_60K = {"target": "group"}, (*MODEST, "60k")
 SOM_ERROR = """map <- som(E, somgrid(10, 10, "rectangular"), rlen = 100, mode = "pbatch")
 mean(sqrt(rowSums((E - map$codes[[1]][map$unit.classif, ])^2)))"""
-CAMERA = """sets <- lapply(1:1000, function(n) sample(nrow(E) / 2, 50))
-camera(E, sets, model.matrix(~ s$group), inter.gene.cor = 0.01)$PValue"""
+CAMERA = """sets <- lapply(strsplit(readLines("sets.gmt"), "\\t"), tail, -2)
+symbols <- paste0("S", (seq_len(nrow(E)) - 1) %/% 2)
+best <- order(-rowMeans(E))
+best <- best[!duplicated(symbols[best])]
+camera(E[best, ], ids2indices(sets, symbols[best]), model.matrix(~ s$group), inter.gene.cor = 0.01)$PValue"""
+FOREST = cross_validated("ensemble", "RandomForestClassifier", n_estimators=200, n_jobs=-1)
 OUTLINE = [(0, -9), (9, 0), (0, 9)]
 
 CASES = [
@@ -94,14 +98,12 @@ CASES = [
     Case("filter", "filter-genes", ALL, {"by": "differential", "group": "group", "top": 40}),
     normalising("log2", None, None, "counts", SIZES),
     normalising("glog", None, None, "counts", SIZES),
-    normalising(
-        "tmm", in_r("edgeR", "cpm(calcNormFactors(DGEList(E)), log = TRUE)"), equal(values), "counts", SIZES
-    ),
+    normalising("tmm", in_r("edgeR", "cpm(calcNormFactors(DGEList(E)), log = TRUE)"), equal(values), "counts", SIZES),
     normalising("quantile", in_r("limma", "normalizeQuantiles(E)"), equal(values)),
     normalising("loess", in_r("limma", 'normalizeCyclicLoess(E, method = "fast")'), None, peer_inputs=MODEST, least=10),
     Case("scale", "center-scale", ALL, {}, "matrix", in_python("scikit-learn", peers.standardised), equal(values)),
-    # R's splits the genes into blocks first, so its neighbours are not always the nearest.
-    Case("impute", "impute", ("gaps",), {}, "matrix", in_r("impute", "impute.knn(E)$data")),
+    # R's impute.knn is no peer: it splits the genes into blocks, and so misses the nearest.
+    Case("impute", "impute", ("gaps",), {}, "matrix", in_python("scikit-learn", peers.imputed), equal(values)),
     Case(
         "batches",
         *("correct-batch", ALL, {"batch": "batch"}, "matrix"),
@@ -119,7 +121,12 @@ CASES = [
         *("pca", ALL, {}, "matrix", in_python("scikit-learn", peers.principal_components)),
         *(equal(column("variance", "variance"), 0.01), WHOLE, 5),
     ),
-    Case("region", "pick-region", SIZES, {"source": "pca", "table": "loadings", "x": "PC1", "y": "PC2", "outline": OUTLINE}),
+    Case(
+        "region",
+        "pick-region",
+        SIZES,
+        {"source": "pca", "table": "loadings", "x": "PC1", "y": "PC2", "outline": OUTLINE},
+    ),
     Case(
         "svd",
         *("svd", WHOLE, {}, "matrix", in_python("scikit-learn", peers.singular_values)),
@@ -171,10 +178,16 @@ CASES = [
     classifying("svm", inputs=SIZES),
     classifying("kernel-least-squares"),
     classifying("lasso", inputs=WHOLE),
-    classifying("ridge", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0, type.measure = "class")$cvm)')),
-    classifying("elastic-net", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0.5, type.measure = "class")$cvm)')),
+    classifying(
+        "ridge",
+        in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0, type.measure = "class")$cvm)'),
+    ),
+    classifying(
+        "elastic-net",
+        in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0.5, type.measure = "class")$cvm)'),
+    ),
     classifying("network", cross_validated("neural_network", "MLPClassifier", hidden_layer_sizes=24)),
-    classifying("forest", cross_validated("ensemble", "RandomForestClassifier", n_estimators=200, n_jobs=-1)),
+    classifying("forest", replace(FOREST, is_our_solver=True)),
     Case("classify", "classify", ALL, TARGET),
     Case("predict", "predict", ALL, {"model": "lda"}),
     Case("lasso path", "lasso-path", WHOLE, TARGET),

@@ -1,7 +1,6 @@
-"""The fastest other way to do each step. A peer takes the step's input, and gives its seconds and its answer."""
+"""The fastest other way to do each step. From the input and its folder, a peer gives its seconds and its answer."""
 
 import subprocess
-import tempfile
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,16 +37,15 @@ class Peer:
 def in_r(library, code, name=None):
     """`code` sees the genes x samples matrix E, and the sample sheet s."""
 
-    def run(data):
-        with tempfile.TemporaryDirectory() as folder:
-            np.ascontiguousarray(data.values).tofile(Path(folder, "values"))
-            data.observations.annotations.to_csv(Path(folder, "samples.csv"), index=False)
-            command, script = ["Rscript", "-", folder], _R.format(library=library, code=code)
-            try:
-                subprocess.run(command, input=script, text=True, capture_output=True, check=True)
-            except (OSError, subprocess.CalledProcessError) as error:
-                raise Missing from error
-            seconds, *answer = np.fromfile(Path(folder, "answer"))
+    def run(data, folder):
+        np.ascontiguousarray(data.values).tofile(Path(folder, "values"))
+        data.observations.annotations.to_csv(Path(folder, "samples.csv"), index=False)
+        command, script = ["Rscript", "-", folder], _R.format(library=library, code=code)
+        try:
+            subprocess.run(command, input=script, text=True, capture_output=True, check=True)
+        except (OSError, subprocess.CalledProcessError) as error:
+            raise Missing from error
+        seconds, *answer = np.fromfile(Path(folder, "answer"))
         return seconds, np.array(answer)
 
     return Peer(name or library, run)
@@ -56,7 +54,7 @@ def in_r(library, code, name=None):
 def in_python(name, work, is_our_solver=False):
     """`work` takes the samples x genes values, and the samples' groups."""
 
-    def run(data):
+    def run(data, _):
         answers, groups = [], pd.factorize(data.observations.annotations["group"], sort=True)[0]
         try:
             with warnings.catch_warnings(action="ignore"):
@@ -103,6 +101,12 @@ def standardised(values, _):
     return StandardScaler().fit_transform(values) * np.sqrt(1 - 1 / np.isfinite(values).sum(axis=0))
 
 
+def imputed(values, _):
+    from sklearn.impute import KNNImputer
+
+    return KNNImputer(n_neighbors=10).fit_transform(values.T).T
+
+
 def principal_components(values, _):
     from sklearn.decomposition import PCA
 
@@ -119,7 +123,9 @@ def embedding(values, _):
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 
-    return TSNE(perplexity=min(30, (len(values) - 1) / 3)).fit_transform(PCA(min(50, len(values))).fit_transform(values))
+    return TSNE(perplexity=min(30, (len(values) - 1) / 3)).fit_transform(
+        PCA(min(50, len(values))).fit_transform(values)
+    )
 
 
 def autoencoder(values, _):
@@ -144,7 +150,9 @@ def mixture(values, _):
     from sklearn.mixture import GaussianMixture
 
     genes = np.ascontiguousarray(values.T)
-    return min(GaussianMixture(k, covariance_type="diag", tol=1e-4, random_state=0).fit(genes).bic(genes) for k in range(1, 9))
+    return min(
+        GaussianMixture(k, covariance_type="diag", tol=1e-4, random_state=0).fit(genes).bic(genes) for k in range(1, 9)
+    )
 
 
 def hidden_markov_model(values, _):

@@ -19,9 +19,9 @@ from benchmarks.cases import CASES
 from benchmarks.inputs import WRITERS
 from benchmarks.peers import Missing
 from benchmarks.timing import repeated
+from phenomine.api import Outcome
 from phenomine.session.recipe import read_recipe
 from phenomine.session.session import Session
-from phenomine.api import Outcome
 from samples import ROOT
 from virtual_screen import virtual_screen
 
@@ -47,7 +47,10 @@ def rows(folder):
         wanted = set(chosen("CASES", [case.id for case in CASES if input in case.inputs]))
         for case in reversed(CASES):
             if case.id in wanted:
-                wanted |= {case.input, *(case.settings.get(name) for name in ("model", "source") if case.use != "classify")}
+                wanted |= {
+                    case.input,
+                    *(case.settings.get(name) for name in ("model", "source") if case.use != "classify"),
+                }
         if cases := [case for case in CASES if case.id in wanted]:
             with tempfile.TemporaryDirectory(dir=folder) as own:
                 WRITERS[input](Path(own), input)
@@ -71,7 +74,7 @@ def input_rows(input, cases, folder):
         memory = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
         seconds, shown = repeated(run), in_window[case.id]
-        peer, ratio, missed = beside_peer(case, input, session, seconds)
+        peer, ratio, missed = beside_peer(case, input, session, seconds, folder)
         missed += ["stall"] * (shown["stall"] > _MOST_STALL) + ["cancel"] * (shown.get("cancel", 0) > _MOST_CANCEL)
         missed += ["memory"] * (input == "60k" and memory > 1000)
         times = (f"{each:.3f} s" for each in (seconds, by_recipe[case.id], shown["seconds"]))
@@ -80,12 +83,12 @@ def input_rows(input, cases, folder):
         yield StepRow([case.id, input, *times, peer, ratio, f"{memory:.0f} MB", stall, cancel, ", ".join(missed)])
 
 
-def beside_peer(case, input, session, seconds):
+def beside_peer(case, input, session, seconds, folder):
     """The peer's time, the ratio, and what was missed."""
     if not case.peer or input not in case.peer_inputs:
         return "", "", []
     try:
-        theirs, answer = case.peer.run(session.result(case.input).data)
+        theirs, answer = case.peer.run(session.result(case.input).data, folder)
     except Missing:
         return f"{case.peer.name} is missing", "", ["peer"]
     least = 1 / 1.2 if case.peer.is_our_solver else 2 if theirs > 1 else 1

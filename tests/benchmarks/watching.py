@@ -1,4 +1,4 @@
-"""A real window whose event loop is watched. As a module, it runs a recipe's steps one by one and prints the figures."""
+"""A real window whose event loop is watched. As a module, it runs each step of a recipe, and prints the figures."""
 
 import json
 import sys
@@ -44,7 +44,7 @@ class Watched:
         return 1000 * max(later - earlier for earlier, later in pairwise(self._beats))
 
     def step_figures(self, node):
-        """From Run to the stored result; the longest stall until every tab has been drawn; and Cancel, if it is long."""
+        """From Run to the stored result; the longest stall until every tab is drawn; and Cancel, if it is long."""
         run, ends, began = partial(self.bench.run, node.id, lambda: [node]), [], time.perf_counter()
         self.bench.ran.connect(note := lambda: ends.append(time.perf_counter()))
         stalls, page = [self.stall(run)], self.window.workspace.current

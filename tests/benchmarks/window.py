@@ -1,13 +1,15 @@
-"""The window, under Xvfb. Run as a module, this is the process that gets measured."""
+"""Starting, and a window that holds a million rows or is used for long. As a module, this is what gets measured."""
 
+import gc
 import json
+import os
 import subprocess
 import sys
-import time
+import tempfile
 from functools import partial
-from itertools import pairwise
 
-from benchmarks.timing import ROUNDS, Row, faster, medians, timed
+from benchmarks.timing import Row, medians, timed
+from samples import LEUKAEMIA, ROOT
 from virtual_screen import virtual_screen
 
 # Each prints when it is ready. The first is the `phenomine` command, up to the first painting of its welcome page.
@@ -19,126 +21,130 @@ Welcome.paintEvent = lambda *_: (print(flush=True), os._exit(0))
 main([])
 """
 IMPORT_ONLY = "import os, PySide6.QtWidgets, pyqtgraph, pandas; print(flush=True); os._exit(0)"
+MILLION, ROUNDS = 1_000_000, 200
 
 
 def rows(folder):
-    import phenomine
-    from benchmarks.steps import PEER, peer_linkage
-    from samples import ROOT
-
     with virtual_screen() as environment:
 
-        def python(*arguments):
-            command = [sys.executable, *arguments]
-            return subprocess.run(
-                command, cwd=ROOT / "tests", env=environment, stdout=subprocess.PIPE, check=True
-            ).stdout
+        def python(*arguments, **variables):
+            return subprocess.check_output(
+                [sys.executable, *arguments], cwd=ROOT / "tests", env=environment | variables
+            )
 
         shown, imported = medians(*(partial(timed, partial(python, "-c", code)) for code in (SHOW_WINDOW, IMPORT_ONLY)))
-        peer = f"importing Qt, pyqtgraph, pandas: {imported:.2f} s"
-        yield Row(
-            "Show the window",
-            f"{shown:.2f} s",
-            peer,
-            f"{shown / imported:.1f}x as long",
-            "2x at most",
-            shown <= 2 * imported,
-        )
-        found = json.loads(python("-m", "benchmarks.window"))
-    (peer,) = medians(partial(timed, partial(peer_linkage, phenomine.example("leukaemia").data.values)))
-    yield faster("Cluster 12,625 genes in the window, from Run to the stored result", found["seconds"], PEER, peer, 3)
-    yield Row(
-        "Meanwhile, resident memory added", f"{found['added']:.0f} MB", target="under 300 MB", met=found["added"] < 300
-    )
-    stall = found["stalls"].pop("clustering")
-    yield Row(
-        "Meanwhile, until the heatmap is drawn: longest stall",
-        f"{stall:.0f} ms",
-        target="under 100 ms",
-        met=stall < 100,
-    )
-    yield Row(
-        "Cancel it: slowest of 10 moments",
-        f"{found['cancel']:.0f} ms",
-        target="under 500 ms",
-        met=found["cancel"] < 500,
-    )
-    for work, stall in found["stalls"].items():
-        yield Row(f"Longest stall while {work}", f"{stall:.0f} ms")
+        peer, ratio = f"importing Qt, pyqtgraph, pandas: {imported:.2f} s", shown / imported
+        yield Row("Show the window", f"{shown:.2f} s", peer, f"{ratio:.1f}x as long", "2x at most", ratio <= 2)
+        (seconds,) = medians(partial(timed, partial(python, "-m", "phenomine", "--help")))
+        yield Row("`phenomine --help`", f"{seconds:.2f} s", target="0.3 s", met=seconds < 0.3)
+        with tempfile.TemporaryDirectory() as cache:
+            for state in ("empty", "filled"):
+                for work, (seconds, stall) in json.loads(
+                    python("-m", __name__, "first", NUMBA_CACHE_DIR=cache)
+                ).items():
+                    found = f"{seconds:.1f} s, longest stall {stall:.0f} ms"
+                    yield Row(f"{work}, with the kernel cache {state}", found, target="stall 50 ms", met=stall < 50)
+        for work, (found, most) in json.loads(python("-m", __name__, "million")).items():
+            yield Row(work, f"{found:.0f} ms", target=f"{most} ms", met=found < most)
+        early, late = json.loads(python("-m", __name__, "long"))
+        work = f"Memory after 20 and after {ROUNDS} rounds of run, draw, close and undo"
+        yield Row(work, f"{early:.0f} MB, {late:.0f} MB", target="flat", met=late < 1.1 * early)
 
 
-def measure():
-    import statistics
-    import threading
-
-    import psutil
-    from PySide6.QtCore import QEventLoop, Qt, QTimer
-    from PySide6.QtWidgets import QApplication
-
+def run(watched, use, input=None, **settings):
     from phenomine.steps.catalogue import CATALOGUE
-    from phenomine.ui.application import start
-    from phenomine_resources import EXAMPLES
 
-    window = start(QApplication([]))
-    bench, beats, stalls = window.workbench, [], {}
-    heart = QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer)
-    heart.timeout.connect(lambda: beats.append(time.perf_counter()))
-    heart.start()
+    node = watched.bench.session.request(CATALOGUE[use].create(settings), input)
+    return watched.stall(partial(watched.bench.run, use, lambda: [node]))
 
-    def wait(until):
-        loop = QEventLoop()
-        heart.timeout.connect(check := lambda: until() and loop.quit())
-        loop.exec()
-        heart.timeout.disconnect(check)
 
-    def pause(seconds):
-        end = time.perf_counter() + seconds
-        wait(lambda: time.perf_counter() > end)
+def open_example(watched):
+    return run(watched, "read-matrix", path=LEUKAEMIA / "all.tsv.gz", samples=LEUKAEMIA / "all_samples.tsv")
 
-    def watch(work, action):
-        beats[:] = [time.perf_counter()]
-        action()
-        for _ in range(2):
-            wait(lambda: not bench.busy)
-            pause(0.1)
-        stalls[work] = max(stalls.get(work, 0), *(1000 * (b - a) for a, b in pairwise(beats)))
 
-    def run(use, **values):
-        window.steps.new_step(CATALOGUE[use], values)
-        pause(0.05)
-        clicked.append(time.perf_counter())
-        window.steps.panel.run_button.click()
+def first(watched):
+    from samples import FLY
 
-    watch("opening the leukaemia example", partial(window.documents.open_paths, [EXAMPLES["leukaemia"]]))
-    clicked, finished, process, stop = [], [], psutil.Process(), threading.Event()
-    bench.ran.connect(lambda: finished.append(time.perf_counter() - clicked[-1]))
-    memory = [process.memory_info().rss]
+    def figures(work):
+        stalls = []
+        return timed(lambda: stalls.extend(work())), max(stalls)
 
-    def sample_memory():
-        while not stop.wait(0.01):
-            memory.append(process.memory_info().rss)
-
-    threading.Thread(target=sample_memory).start()
-    for _ in range(ROUNDS):
-        watch("clustering", partial(run, "hierarchical"))
-        stop.set()
-    seconds, cancels = statistics.median(finished), []
-    for moment in range(10):
-        run("hierarchical")
-        pause(seconds * moment / 11)
-        cancels.append(timed(lambda: (window.status.cancel_button.click(), wait(lambda: not bench.busy))))
-    watch("running PCA and kNN", lambda: (run("pca"), wait(lambda: not bench.busy), run("classify")))
-    watch("opening the fly example", partial(window.documents.open_paths, [EXAMPLES["fly"]]))
-    for use in ("segment", "measure"):
-        watch("segmenting and measuring it", partial(run, use))
-    window.close_without_asking()
+    lasso = partial(run, watched, "classify", "read-matrix", target="lineage", model="lasso")
+    chain = (("segment", "read-images"), ("measure", "segment"))
     return {
-        "seconds": seconds,
-        "added": (max(memory) - memory[0]) / 1e6,
-        "stalls": stalls,
-        "cancel": 1000 * max(cancels),
+        "Open the leukaemia example and train a lasso": figures(lambda: [open_example(watched), lasso()]),
+        "Open, segment and measure the fly example": figures(
+            lambda: [run(watched, "read-images", path=FLY), *(run(watched, *step) for step in chain)]
+        ),
     }
 
 
+def million(watched):
+    import numpy as np
+    import pandas as pd
+    from PySide6.QtCore import Qt
+
+    from phenomine.data.axis import Axis
+    from phenomine.data.figures import Scatter
+    from phenomine.data.result import Table
+    from phenomine.ui.canvases.scatter import ScatterCanvas
+    from phenomine.ui.table_view import TableView
+
+    rng, bench, views = np.random.default_rng(0), watched.bench, []
+    ids = "c" + pd.Index(rng.permutation(MILLION)).astype("str")
+    cells = Axis.of("cell", ids, {"class": pd.Index(["a", "b", "c"])[rng.integers(3, size=MILLION)]})
+    table = Table.of(cells, dict(zip("xy", rng.normal(size=(2, MILLION)), strict=True)), annotations=True)
+
+    def show(view):
+        views.append(view)
+        view.resize(1366, 768)
+        view.show()
+
+    def scatter():
+        show(ScatterCanvas(Scatter("", "", "x", "y", cells, "class"), table.frame, bench, None, {}))
+
+    def frame(view, change):
+        return 1000 * timed(lambda: (change(), view.viewport().repaint()))
+
+    stalls = []
+    drawn = 1000 * timed(lambda: stalls.append(watched.stall(scatter)))
+    zooms = [frame(views[0].view, partial(views[0].box.scaleBy, (by, by))) for by in [0.8] * 15 + [1.25] * 15]
+    opening = watched.stall(lambda: show(TableView(table, bench)))
+    grid, bar = views[1], views[1].verticalScrollBar()
+    sorts = [watched.stall(partial(grid.sortByColumn, at, Qt.SortOrder.DescendingOrder)) for at in range(4)]
+    scrolls = [frame(grid, partial(bar.setValue, place)) for place in range(0, MILLION, 50_000)]
+    selecting = watched.stall(partial(bench.select, "cell", ids[:100_000]))
+    return {
+        "Draw a scatter of a million points": (drawn, 500),
+        "Meanwhile, the longest stall": (stalls[0], 50),
+        "Zoom it: the slowest of 30 frames": (max(zooms), 33),
+        "Open a table of a million rows and sort it by each column: longest stall": (max(opening, *sorts), 50),
+        "Scroll it: the slowest of 20 frames": (max(scrolls), 50),
+        "Select 100,000 of the rows in both, and search: longest stall": (
+            max(selecting, watched.stall(partial(grid.narrow, "c12", True))),
+            50,
+        ),
+    }
+
+
+def long(watched):
+    import psutil
+
+    open_example(watched)
+    resident = []
+    for round in range(ROUNDS):
+        run(watched, ("pca", "center-scale", "filter-genes")[round % 3], "read-matrix")
+        watched.stall(lambda: (watched.window.close_tab(), watched.bench.session.undo()))
+        if round + 1 in (20, ROUNDS):
+            gc.collect()
+            resident.append(psutil.Process().memory_info().rss / 1e6)
+    return resident
+
+
 if __name__ == "__main__":
-    print(json.dumps(measure()))
+    from benchmarks.watching import Watched
+
+    watched = Watched()
+    print(json.dumps({"first": first, "million": million, "long": long}[sys.argv[1]](watched)), flush=True)
+    watched.window.close_without_asking()
+    os._exit(0)

@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import phenomine
+from benchmarks.cases import CASES
 from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.paper import Paper
@@ -212,3 +213,8 @@ def test_the_manual_lists_every_step_as_declared():
     assert (ROOT / "docs" / "steps.md").read_text(encoding="utf-8") == step_reference(), (
         "run packaging/write_step_reference.py"
     )
+
+
+def test_every_step_has_a_benchmark():
+    assert {case.use for case in CASES} == set(CATALOGUE)
+    assert all(CATALOGUE[case.use].create(case.settings) for case in CASES)

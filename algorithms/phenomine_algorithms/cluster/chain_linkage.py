@@ -1,79 +1,91 @@
 """Any linkage from a matrix of distances, by following chains of nearest neighbours (Murtagh 1983)."""
 
-from typing import Literal
-
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats
-from phenomine_algorithms.cluster.tree import Tree
+from phenomine_algorithms.arrays import Floats, Ints, blocks
+from phenomine_algorithms.cluster.tree import Linkage, Tree
+from phenomine_algorithms.kernels import kernel, part
 from phenomine_algorithms.progress import SILENT, Progress
 
-Linkage = Literal["single", "complete", "average", "ward"]
+_SINGLE, _COMPLETE, _AVERAGE, _WARD = range(4)
+_RULES = {"single": _SINGLE, "complete": _COMPLETE, "average": _AVERAGE, "ward": _WARD}
 
 
 def chain_linkage(distances: Floats, linkage: Linkage, progress: Progress = SILENT) -> Tree:
     """Cluster from a square matrix of distances, which is overwritten."""
     count = len(distances)
-    table = _DistanceTable(np.square(distances, out=distances) if linkage == "ward" else distances)
-    sizes = np.ones(count)
-    first, second, heights = np.empty(count - 1, int), np.empty(count - 1, int), np.empty(count - 1)
-    chain: list[int] = []
-    for merge in range(count - 1):
-        if merge % 128 == 0:
-            progress.report(merge / count)
-        chain = chain or [int(table.retired.argmin())]
+    if linkage == "ward":
+        for band in progress.part(0, 0).each(blocks(count, count)):
+            distances[band] **= 2
+    pairs, heights, sizes = np.empty((2, count - 1), np.int64), np.empty(count - 1), np.ones(count)
+    present, chain = np.arange(count), np.zeros(count + 1, np.int64)
+    made, seen = np.full(count, -1), np.zeros(count, np.int64)
+    for turn in progress.each(blocks(count - 1, count, budget=5_000_000)):
+        _merge(distances, _RULES[linkage], turn.start, turn.stop, present, chain, made, seen, sizes, pairs, heights)
+    return Tree.from_merges(pairs[0], pairs[1], np.sqrt(np.maximum(heights, 0)) if linkage == "ward" else heights)
+
+
+@kernel("void(f8[:, ::1], i8, i8, i8, i8[::1], i8[::1], i8[::1], i8[::1], f8[::1], i8[:, ::1], f8[::1])")
+def _merge(
+    distances: Floats,
+    rule: int,
+    start: int,
+    stop: int,
+    present: Ints,
+    chain: Ints,
+    made: Ints,
+    seen: Ints,
+    sizes: Floats,
+    pairs: Ints,
+    heights: Floats,
+) -> None:
+    """Make these merges. `present` lists the clusters that are left, and `chain` ends with its own length."""
+    count, length = len(distances), chain[-1]
+    for merge in range(start, stop):
+        left = present[: count - merge]
+        if length == 0:
+            chain[0], length = left[0], 1
         while True:
-            reach = table.row(chain[-1]) + table.retired
-            reach[chain[-1]] = np.inf
-            nearest = int(reach.argmin())
-            if len(chain) > 1 and reach[chain[-2]] <= reach[nearest]:
+            kept = chain[length - 1]
+            row = _current_row(distances, kept, merge, made, seen, pairs)
+            gone = chain[length - 2] if length > 1 else left[1] if left[0] == kept else left[0]
+            nearest, least = gone, row[gone]
+            for other in left:
+                if row[np.uint64(other)] < least and other != kept:
+                    nearest, least = other, row[other]
+            if length > 1 and nearest == gone:
                 break
-            chain.append(nearest)
-        gone, kept = chain.pop(), chain.pop()
-        first[merge], second[merge], heights[merge] = kept, gone, reach[kept]
-        a, b = table.row(kept), table.row(gone)
-        if linkage == "single":
-            np.minimum(a, b, out=a)
-        elif linkage == "complete":
-            np.maximum(a, b, out=a)
-        elif linkage == "average":
-            a += (b - a) * (sizes[gone] / (sizes[kept] + sizes[gone]))
+            chain[length], length = nearest, length + 1
+        length -= 2
+        theirs, ours, others = _current_row(distances, gone, merge, made, seen, pairs), sizes[kept], sizes[gone]
+        if rule == _SINGLE:
+            np.minimum(row, theirs, row)
+        elif rule == _COMPLETE:
+            np.maximum(row, theirs, row)
+        elif rule == _AVERAGE:
+            share = others / (ours + others)
+            for at in range(count):
+                row[at] += (theirs[at] - row[at]) * share
         else:
-            weighted = (sizes[kept] + sizes) * a + (sizes[gone] + sizes) * b - sizes * reach[kept]
-            np.divide(weighted, sizes + (sizes[kept] + sizes[gone]), out=a)
-        sizes[kept] += sizes[gone]
-        table.merged(kept, gone)
-    return Tree.from_merges(first, second, np.sqrt(np.maximum(heights, 0)) if linkage == "ward" else heights)
+            for at in range(count):
+                weighted = (ours + sizes[at]) * row[at] + (others + sizes[at]) * theirs[at] - sizes[at] * least
+                row[at] = weighted / (ours + others + sizes[at])
+        pairs[0, merge], pairs[1, merge], heights[merge] = kept, gone, least
+        sizes[kept], made[kept], made[gone], seen[kept] = ours + others, merge, -1, merge + 1
+        for at in range(np.searchsorted(left, gone), len(left) - 1):
+            left[np.uint64(at)] = left[np.uint64(at + 1)]
+    chain[-1] = length
 
 
-class _DistanceTable:
-    """Distances between clusters. A merge rewrites one row; writing its column too would miss the cache at
-    every entry, so other rows fetch what changed when they are next read."""
-
-    def __init__(self, distances: Floats) -> None:
-        count = len(distances)
-        self.retired = np.zeros(count)  # infinite for clusters that were merged away
-        self._distances = distances
-        self._merges = 0
-        self._rewritten = np.empty(count, dtype=int)  # the row that each merge rewrote
-        self._current = np.zeros(count, dtype=bool)  # whether that row still holds that merge's cluster
-        self._made_by = [-1] * count
-        self._seen = [0] * count
-
-    def row(self, cluster: int) -> Floats:
-        unseen = slice(self._seen[cluster], self._merges)
-        changed = self._rewritten[unseen][self._current[unseen]]
-        row = self._distances[cluster]
-        row[changed] = self._distances[changed, cluster]
-        self._seen[cluster] = self._merges
-        return row
-
-    def merged(self, kept: int, gone: int) -> None:
-        for cluster in (kept, gone):
-            if self._made_by[cluster] >= 0:
-                self._current[self._made_by[cluster]] = False
-        self._rewritten[self._merges], self._current[self._merges] = kept, True
-        self._made_by[kept] = self._merges
-        self._merges += 1
-        self._seen[kept] = self._merges
-        self.retired[gone] = np.inf
+@part
+def _current_row(distances: Floats, cluster: int, now: int, made: Ints, seen: Ints, pairs: Ints) -> Floats:
+    """A merge rewrites one row. Writing its column too would miss the cache at every entry, so other rows fetch what
+    has changed when they are next read."""
+    changed, count = np.empty(now - seen[cluster] + 1, np.uint64), 0
+    for merge in range(seen[cluster], now):
+        changed[count] = pairs[0, merge]
+        count += made[changed[count]] == merge
+    row, seen[cluster] = distances[cluster], now
+    for other in changed[:count]:
+        row[other] = distances[other, cluster]
+    return row

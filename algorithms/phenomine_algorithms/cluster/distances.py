@@ -9,6 +9,7 @@ from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.normalize.standardize import Standardizer, moments
 from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.ranks import ranks
+from phenomine_algorithms.threads import side_by_side
 
 Metric = Literal["euclidean", "manhattan", "pearson", "spearman", "cosine"]
 CORRELATIONS = ("pearson", "spearman", "cosine")
@@ -46,76 +47,96 @@ def distance_matrix(rows: Floats, metric: Metric, progress: Progress = SILENT) -
     between, count = distances_between(rows, metric), len(rows)
     matrix = np.empty((count, count))
     # Tiles stay in the cache while they are mirrored, and each takes well under the time allowed for Cancel.
-    side = int(np.clip(np.sqrt((2e7 if metric == "manhattan" else 1e9) / rows.shape[1]), 8, 512))
+    side = int(np.clip(np.sqrt((1e8 if metric == "manhattan" else 1e9) / rows.shape[1]), 8, 320))
     bands = blocks(count, 1, budget=side)
-    for first, second in progress.each([(a, b) for i, a in enumerate(bands) for b in bands[i:]]):
-        tile = between(first, second)
-        matrix[first, second] = tile
-        matrix[second, first] = np.minimum(tile, tile.T) if first == second else tile.T
+
+    def fill(place: int, quiet: Progress) -> None:
+        for second in quiet.each(bands[: place + 1]):
+            tile = between(first := bands[place], second)
+            matrix[first, second] = tile
+            matrix[second, first] = np.minimum(tile, tile.T) if first == second else tile.T
+
+    side_by_side(fill, range(len(bands)), len(bands), progress, is_long=count > 1000)
     np.fill_diagonal(matrix, 0)
-    if np.isnan(rows.sum()):
-        largest = np.fmax.reduce(matrix, axis=None)
-        for band in bands:
+    if 2 * np.isnan(rows).sum(axis=1).max() >= rows.shape[1]:
+        largest = max(np.fmax.reduce(matrix[band], axis=None) for band in progress.part(1, 1).each(bands))
+        for band in progress.part(1, 1).each(bands):
             np.nan_to_num(matrix[band], copy=False, nan=largest)
     return matrix
 
 
 def _correlation(rows: Floats, metric: Metric) -> _Between:
     profiles = unit_profiles(rows, metric)
-    return lambda a, b: np.clip(1 - profiles[a] @ profiles[b].T, 0, 2)
+
+    def between(a: _Rows, b: _Rows) -> Floats:
+        products = profiles[a] @ profiles[b].T
+        return np.subtract(1, products, out=products).clip(0, 2, out=products)
+
+    return between
+
+
+class _Gaps:
+    """Sums over the columns that two rows share. Gaps are few, so those are the whole sums less what faces a gap."""
+
+    def __init__(self, rows: Floats) -> None:
+        from scipy.sparse import csr_array
+
+        self._missing = csr_array(np.isnan(rows), dtype=float)
+        self.shared = self.summing((~np.isnan(rows)).astype(float))
+
+    def summing(self, terms: Floats) -> _Between:
+        """From two sets of rows to the sums of the second's `terms`, which are 0 in its own gaps."""
+        totals, by_column = terms.sum(axis=1), np.ascontiguousarray(terms.T)
+        return lambda a, b: np.subtract(totals[b], lost := self._missing[a] @ by_column[:, b], out=lost)
+
+    def scaled_up(self, totals: Floats, a: _Rows, b: _Rows) -> Floats:
+        """To the full number of columns."""
+        shared = self.shared(a, b)
+        shared[shared == 0] = np.nan
+        totals *= self._missing.shape[1]
+        return np.divide(totals, shared, out=totals)
 
 
 def _correlation_with_gaps(rows: Floats, metric: Metric) -> _Between:
-    measured = (~np.isnan(rows)).astype(float)
-    values = np.nan_to_num(unit_profiles(rows, metric))
-    squares = values**2
+    gaps, values = _Gaps(rows), np.nan_to_num(unit_profiles(rows, metric))
+    sums, squares = gaps.summing(values), gaps.summing(values**2)
 
     def between(a: _Rows, b: _Rows) -> Floats:
-        shared = np.inf if metric == "cosine" else np.maximum(measured[a] @ measured[b].T, 1)  # cosine does not centre
-        sum_a, sum_b = values[a] @ measured[b].T, measured[a] @ values[b].T
-        spread_a = squares[a] @ measured[b].T - sum_a**2 / shared
-        spread_b = measured[a] @ squares[b].T - sum_b**2 / shared
-        covariance = values[a] @ values[b].T - sum_a * sum_b / shared
-        varies = np.minimum(spread_a, spread_b) > 1e-14
-        correlation = np.divide(covariance, np.sqrt(np.abs(spread_a * spread_b)), out=0 * covariance, where=varies)
-        return np.clip(1 - correlation, 0, 2)
+        covariance, spread_a, spread_b = values[a] @ values[b].T, squares(b, a).T.copy(), squares(a, b)
+        if metric != "cosine":
+            shared, sum_a, sum_b = np.maximum(gaps.shared(a, b), 1), sums(b, a).T.copy(), sums(a, b)
+            spread_b -= sum_b * sum_b / shared
+            covariance -= (mean_a := sum_a / shared) * sum_b
+            spread_a -= mean_a * sum_a
+        scale = spread_a * spread_b
+        scale[np.minimum(spread_a, spread_b) <= 1e-14] = np.inf
+        covariance /= np.sqrt(scale, out=scale)
+        return np.clip(1 - covariance, 0, 2)
 
     return between
 
 
-def _scaled_up(totals: Floats, measured_a: Floats, measured_b: Floats) -> Floats:
-    """Sums over the shared columns, scaled to the full number of columns."""
-    shared = measured_a @ measured_b.T
-    return np.divide(totals * measured_a.shape[1], shared, out=np.full(totals.shape, np.nan), where=shared > 0)
-
-
-def _euclidean(rows: Floats, gaps: bool) -> _Between:
+def _euclidean(rows: Floats, has_gaps: bool) -> _Between:
     # Centring keeps the subtraction of large squares from losing digits.
     values = np.ascontiguousarray(Standardizer.fit(rows, scale=False).apply(rows))
-    if not gaps:
-        lengths = np.einsum("ij,ij->i", values, values)
-        return lambda a, b: np.sqrt(np.maximum(lengths[a][:, None] + lengths[b] - 2 * (values[a] @ values[b].T), 0))
-    measured, squares = (~np.isnan(rows)).astype(float), values**2
+    gaps, lengths = _Gaps(rows) if has_gaps else None, np.vecdot(values, values)
+    squares = gaps and gaps.summing(values**2)
 
     def between(a: _Rows, b: _Rows) -> Floats:
-        totals = squares[a] @ measured[b].T + measured[a] @ squares[b].T - 2 * (values[a] @ values[b].T)
-        return np.sqrt(_scaled_up(np.maximum(totals, 0), measured[a], measured[b]))
+        totals = (-2 * values[a]) @ values[b].T
+        totals += squares(a, b) if squares else lengths[b]
+        totals += squares(b, a).T if squares else lengths[a][:, None]
+        np.maximum(totals, 0, out=totals)
+        return np.sqrt(gaps.scaled_up(totals, a, b) if gaps else totals, out=totals)
 
     return between
 
 
-def _manhattan(rows: Floats, gaps: bool) -> _Between:
-    from scipy.spatial.distance import cdist
+def _manhattan(rows: Floats, has_gaps: bool) -> _Between:
+    from phenomine_algorithms.cluster.manhattan import manhattan_sums
 
-    values = np.ascontiguousarray(np.nan_to_num(rows))
-    if not gaps:
-        return lambda a, b: cdist(values[a], values[b], "cityblock")
-    missing = np.isnan(rows).astype(float)
-    sizes = np.abs(values)
-
-    def between(a: _Rows, b: _Rows) -> Floats:
-        # Zeros stand in the gaps, so each value that faces a gap was counted once too often.
-        totals = cdist(values[a], values[b], "cityblock") - sizes[a] @ missing[b].T - missing[a] @ sizes[b].T
-        return _scaled_up(np.maximum(totals, 0), 1 - missing[a], 1 - missing[b])
-
-    return between
+    values = np.ascontiguousarray(rows)
+    if not has_gaps:
+        return lambda a, b: manhattan_sums(values[a], values[b])
+    gaps = _Gaps(rows)
+    return lambda a, b: gaps.scaled_up(manhattan_sums(values[a], values[b]), a, b)

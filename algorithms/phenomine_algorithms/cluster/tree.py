@@ -1,10 +1,13 @@
 """A binary tree of merges, and its layout as a dendrogram."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from phenomine_algorithms.arrays import Floats, Ints
+
+Linkage = Literal["single", "complete", "average", "ward"]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from phenomine_algorithms.arrays import Floats, blocks
 from phenomine_algorithms.cluster.distances import distances_between
 from phenomine_algorithms.normalize.standardize import moments
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores, side_by_side
 
 
 def impute_knn(values: Floats, training: Floats, k: int, progress: Progress = SILENT) -> Floats:
@@ -18,8 +19,11 @@ def impute_knn(values: Floats, training: Floats, k: int, progress: Progress = SI
     gaps = np.isnan(genes) & ~np.isnan(genes).all(axis=0)
     needy, between = np.flatnonzero(gaps.any(axis=1)), distances_between(training.T, "euclidean")
     depth = min(len(genes), 3 * k + 10)
-    for band in progress.each(blocks(len(needy), len(genes), budget=1_000_000)):
-        distances = np.nan_to_num(between(needy[band], slice(None)), nan=np.inf, posinf=np.inf)
+
+    def fill(band: slice, _: Progress) -> None:
+        distances = np.empty((len(needy[band]), len(genes)))
+        for others in blocks(len(genes), len(distances), budget=100_000):  # tiles that stay in the cache
+            np.fmin(between(needy[band], others), np.inf, out=distances[:, others])
         shortlists = np.argpartition(distances, depth - 1, axis=1)[:, :depth]
         for gene, distance, shortlist in zip(needy[band], distances, shortlists, strict=True):
             samples = np.flatnonzero(gaps[gene])
@@ -30,5 +34,7 @@ def impute_knn(values: Floats, training: Floats, k: int, progress: Progress = SI
             taken = ~np.isnan(offers) & (np.cumsum(~np.isnan(offers), axis=0) <= k)
             counts = taken.sum(axis=0)
             filled[samples[counts > 0], gene] = np.where(taken, offers, 0).sum(axis=0)[counts > 0] / counts[counts > 0]
+
+    side_by_side(fill, blocks(len(needy), min(len(genes), 20_000), budget=2_000_000), cores(), progress)
     fallback = np.where(np.isnan(values).all(axis=1, keepdims=True), moments(training)[0], moments(genes)[0][:, None])
     return np.where(np.isnan(filled), fallback, filled)

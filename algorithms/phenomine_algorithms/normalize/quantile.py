@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.arrays import Floats, blocks
 from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.ranks import ranks
+from phenomine_algorithms.threads import cores, side_by_side
 
 
 def quantile_target(values: Floats, progress: Progress = SILENT) -> Floats:
@@ -17,8 +18,13 @@ def quantile_target(values: Floats, progress: Progress = SILENT) -> Floats:
     return total / max(used, 1)
 
 
-def to_quantiles(values: Floats, target: Floats) -> Floats:
+def to_quantiles(values: Floats, target: Floats, progress: Progress = SILENT) -> Floats:
     """Give each row the target's distribution."""
+    bands = blocks(*values.shape, budget=200_000)
+    return np.vstack(side_by_side(lambda band, _: _to_quantiles(values[band], target), bands, cores(), progress))
+
+
+def _to_quantiles(values: Floats, target: Floats) -> Floats:
     places = ranks(values) / np.maximum(np.count_nonzero(~np.isnan(values), axis=1, keepdims=True) - 1, 1)
     scaled = np.nan_to_num(places) * (len(target) - 1)
     below = scaled.astype(int)

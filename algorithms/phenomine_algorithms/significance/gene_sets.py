@@ -28,7 +28,19 @@ def camera(z: Floats, sets: Sequence[Ints], correlation: float) -> tuple[Floats,
 
 def over_representation(chosen: Bools, sets: Sequence[Ints]) -> tuple[Ints, Floats, Floats]:
     """How many chosen genes each set has, how many chance would give it, and Fisher's one-sided p."""
-    from scipy.stats import hypergeom
-
     sizes, found = np.array([len(members) for members in sets]), np.array([chosen[each].sum() for each in sets])
-    return found, sizes * chosen.mean(), hypergeom.sf(found - 1, len(chosen), sizes, chosen.sum())
+    total, drawn, p = len(chosen), int(chosen.sum()), np.ones(len(sets))
+    log_factorials = special.gammaln(np.arange(total + 1) + 1)
+
+    def log_choices(among: int, taken: Ints | int) -> Floats:
+        return log_factorials[among] - log_factorials[taken] - log_factorials[among - taken]
+
+    # One tail serves all sets of a size; SciPy's hypergeom would sum each anew.
+    for size in np.unique(sizes).tolist():
+        counts = np.arange(least := max(0, size + drawn - total), min(size, drawn) + 1)
+        chances = np.exp(
+            log_choices(size, counts) + log_choices(total - size, drawn - counts) - log_choices(total, drawn)
+        )
+        tails = chances[::-1].cumsum()[::-1]
+        p[sizes == size] = tails[found[sizes == size] - least] / tails[0]
+    return found, sizes * chosen.mean(), p

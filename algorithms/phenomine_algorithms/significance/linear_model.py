@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Array, Floats, Ints, blocks
+from phenomine_algorithms.arrays import Array, Bools, Floats, Ints, blocks
 from phenomine_algorithms.progress import SILENT, Progress
 
 
@@ -25,8 +25,7 @@ def gap_patterns(values: Floats, progress: Progress = SILENT) -> Iterator[tuple[
     if not np.isnan(values.sum()):
         groups: list[slice | Ints] = list(blocks(values.shape[1], len(values), budget=150_000))
     else:
-        packed = np.ascontiguousarray(np.packbits(np.isnan(values), axis=0).T)
-        pattern = np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_inverse=True)[1]
+        pattern = _patterns(np.isnan(values.T))[1]
         groups = list(np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1]))
     for columns in progress.each(groups):
         first = columns.start if isinstance(columns, slice) else columns[0]
@@ -34,40 +33,68 @@ def gap_patterns(values: Floats, progress: Progress = SILENT) -> Iterator[tuple[
 
 
 def rank(design: Floats) -> int:
-    return _basis(design).shape[1]
+    return int(_bases(design[None]).any(axis=1).sum())
 
 
 def fit_linear(values: Floats, design: Floats, tested: int, progress: Progress = SILENT) -> LinearFit:
     """Regress each column of `values` on the design, whose last `tested` columns are of interest."""
     coefficients = np.full((tested, values.shape[1]), np.nan)
-    explained, variance, mean = np.full((3, values.shape[1]), np.nan)
-    df, known = np.zeros(values.shape[1]), None
-    for rows, columns in gap_patterns(values, progress):
-        if not rows.any():
-            continue
-        if known is None or (rows != known).any():
-            known, nuisance = rows, _basis(design[rows, :-tested])
-            rest = design[rows, -tested:] - nuisance @ (nuisance.T @ design[rows, -tested:])
-            own = _basis(rest)
-            basis, solve = np.hstack([nuisance, own]), np.linalg.pinv(own.T @ rest)
-        block = values[:, columns] if rows.all() else values[:, columns][rows]
-        effects = basis.T @ block
-        residuals = basis @ effects
+    explained, variance, mean, df = np.empty((4, values.shape[1]))
+    complete = _Projections.of(design, tested, np.ones((1, len(design)), dtype=bool))
+    has_gaps = np.isnan(values.sum())
+    budget = min(150_000, 2_000_000 // design.shape[1]) if has_gaps else 150_000
+    for band in progress.each(blocks(values.shape[1], len(values), budget=budget)):
+        block, own = values[:, band], complete
+        if has_gaps:
+            own, block = _Projections.of(design, tested, ~np.isnan(block.T)), np.where(np.isnan(block), 0, block)
+        effects = _each_times(own.bases.mT, block)
+        residuals = _each_times(own.bases, effects)
         residuals -= block
-        mean[columns], df[columns] = block.mean(axis=0), len(block) - basis.shape[1]
         noise = 1e-26 * np.einsum("ij,ij->j", effects, effects)  # what rounding leaves of a constant feature
-        if len(block) > basis.shape[1]:
-            squares = np.einsum("ij,ij->j", residuals, residuals)
-            variance[columns] = np.where(squares > noise, squares, 0) / df[columns]
-        if own.shape[1] == tested:
-            squares = np.einsum("ij,ij->j", effects[-tested:], effects[-tested:])
-            explained[columns] = np.where(squares > noise, squares, 0)
-            coefficients[:, columns] = solve @ effects[-tested:] * (squares > noise)
+        left, added = (np.einsum("ij,ij->j", each, each) for each in (residuals, effects[-tested:]))
+        mean[band], df[band] = block.sum(axis=0) / np.where(own.counts, own.counts, np.nan), own.df
+        variance[band] = left * (left > noise) / np.where(own.df, own.df, np.nan)
+        factor = np.where(own.is_determined, added > noise, np.nan)
+        explained[band], coefficients[:, band] = added * factor, _each_times(own.solvers, effects[-tested:]) * factor
     return LinearFit(coefficients, explained, variance, df, mean)
 
 
-def _basis(columns: Floats) -> Floats:
-    if not columns.size:
-        return columns
-    vectors, sizes, _ = np.linalg.svd(columns, full_matrices=False)
-    return vectors[:, sizes > 1e-8 * max(1, sizes[0])]
+@dataclass(frozen=True)
+class _Projections:
+    """For each feature, or one for all. The rows in a feature's gaps are zeros, and so have no say."""
+
+    bases: Floats  # orthonormal columns or zeros: the rest of the design's, then what the tested columns add
+    solvers: Floats  # from the latter's effects to the coefficients
+    counts: Ints
+    df: Ints
+    is_determined: Bools
+
+    @classmethod
+    def of(cls, design: Floats, tested: int, measured: Bools) -> "_Projections":
+        first, pattern = _patterns(measured)
+        designs, counts = design * measured[first, :, None], measured.sum(axis=1)
+        nuisance = _bases(designs[..., :-tested])
+        rest = designs[..., -tested:] - nuisance @ (nuisance.mT @ designs[..., -tested:])
+        bases = np.concatenate([nuisance, own := _bases(rest)], axis=2)[pattern]
+        used = np.count_nonzero(bases, axis=1) > 0
+        solvers = np.linalg.pinv(own.mT @ rest)[pattern]
+        return cls(bases, solvers, counts, counts - used.sum(axis=1), used[:, -tested:].all(axis=1))
+
+
+def _patterns(measured: Bools) -> tuple[Ints, Ints]:
+    """The first row with each pattern, and each row's pattern."""
+    packed = np.ascontiguousarray(np.packbits(measured, axis=1))
+    return np.unique(packed.view(f"V{packed.shape[1]}").ravel(), return_index=True, return_inverse=True)[1:]
+
+
+def _each_times(matrices: Floats, columns: Floats) -> Floats:
+    return matrices[0] @ columns if len(matrices) == 1 else (matrices @ columns.T[:, :, None])[:, :, 0].T
+
+
+def _bases(stack: Floats) -> Floats:
+    """For each matrix, orthonormal columns that span its own, and then zeros up to its width."""
+    found = np.zeros(stack.shape)
+    if stack.size:
+        vectors, sizes, _ = np.linalg.svd(stack, full_matrices=False)
+        found[..., : sizes.shape[1]] = vectors * (sizes > 1e-8 * np.maximum(1, sizes[:, :1]))[:, None]
+    return found

@@ -6,6 +6,7 @@ import numpy as np
 
 from phenomine_algorithms.arrays import Floats, blocks
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores, side_by_side
 
 FEWEST_VALUES = 10
 _MOST_ROUNDS = 300
@@ -49,8 +50,11 @@ def fit_robust_null(values: Floats, progress: Progress = SILENT) -> RobustNull:
     found = np.full((3, 4, values.shape[1]), np.nan)
     varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
     usable = np.flatnonzero(varies & (np.count_nonzero(~np.isnan(values), axis=0) >= FEWEST_VALUES))
-    for band in progress.each(blocks(len(usable), len(values), budget=30_000)):
+
+    def fit(band: slice, _: Progress) -> None:
         found[:, :, usable[band]] = _fit(values[:, usable[band]])
+
+    side_by_side(fit, blocks(len(usable), len(values), budget=40_000), cores(), progress)
     return RobustNull(*found)
 
 

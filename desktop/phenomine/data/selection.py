@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from phenomine.data.texts import among
 from phenomine_algorithms.arrays import Bools, Floats
 
 Outline = tuple[tuple[float, float], ...]
@@ -41,7 +42,7 @@ class Selection:
     def mask(self, noun: str, keys: pd.Index) -> Bools:
         if noun not in self.keys:
             return np.zeros(len(keys), dtype=bool)
-        return self.keys[noun].get_indexer(keys) >= 0
+        return among(keys, self.keys[noun])
 
     def replaced(self, noun: str, keys: pd.Index, *, add: bool = False, region: Region | None = None) -> Selection:
         """With these items selected instead of, or as well as, the others of their kind."""

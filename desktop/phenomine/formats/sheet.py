@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 
 from phenomine.data.axis import make_unique
+from phenomine.data.texts import among
 from phenomine.data.wording import listed
 from phenomine.formats.delimited import split_cells, trimmed
 from phenomine.formats.excel import is_workbook, read_worksheets
@@ -82,12 +83,15 @@ class Join:
 def join_by_id(ids: pd.Index, sheet: pd.DataFrame, name: str) -> Join:
     """Match ids to whichever column of the sheet holds the most of them. `name` is the sheet's, for messages."""
     wanted = ids.tolist()
+    for heading, cells in sheet.items():
+        if len(ids) and cells.is_unique and among(ids, cells).all():
+            return Join(heading, pd.Index(cells).get_indexer(ids), 0)
     loose = [_loosely(item) for item in wanted]
     known = set(loose)
 
     def matches(heading: str) -> int:
         cells = sheet[heading].drop_duplicates()
-        return max(int(cells.isin(ids).sum()), len(known.intersection(map(_loosely, cells[:3000].tolist()))))
+        return max(int(among(cells, ids).sum()), len(known.intersection(map(_loosely, cells[:3000].tolist()))))
 
     column = max(sheet.columns, key=matches)
     distinct = sheet.drop_duplicates()

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from phenomine.data.dataset import Dataset
+from phenomine.data.texts import among
 from phenomine.formats.files import suffix_of
 from phenomine.formats.matrix import Choices
 from phenomine.formats.matrix_file import read_matrix_file
@@ -58,8 +59,8 @@ def _step_for(path: Path, current: Dataset | None) -> type[Step]:
             if not sheet.has_ids:
                 return AnnotateSamples
             headings = pd.Index(sheet.frame.columns)
-            names_samples = any(cells.isin(current.observations.ids).mean() > 0.5 for _, cells in sheet.frame.items())
-            if names_samples and headings.isin(current.features.ids).mean() < 0.5:
+            names_samples = any(among(cells, current.observations.ids).mean() > 0.5 for _, cells in sheet.frame.items())
+            if names_samples and among(headings, current.features.ids).mean() < 0.5:
                 return AnnotateSamples
     return ReadMatrix
 
@@ -82,11 +83,11 @@ def _are_alike(small: Path, large: Path, progress: Progress) -> bool:
         theirs = read_matrix_file(large, Choices(), progress.unheard())
     except InputError:  # reading them in earnest will say what is wrong
         return suffix_of(small) == suffix_of(large) and _size(small) > _size(large) / 2 and _size(small) > 10_000
-    if ours.columns.ids.isin(theirs.columns.ids).mean() > 0.5:
+    if among(ours.columns.ids, theirs.columns.ids).mean() > 0.5:
         return True
     # The rows of a wide matrix are samples, which a sheet names too.
     is_tall = len(theirs.rows.ids) >= len(theirs.columns.ids)
-    return bool(is_tall and ours.rows.named and ours.rows.ids.isin(theirs.rows.ids).mean() > 0.5)
+    return bool(is_tall and ours.rows.named and among(ours.rows.ids, theirs.rows.ids).mean() > 0.5)
 
 
 def _size(path: Path) -> int:

@@ -7,6 +7,7 @@ import pandas as pd
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit, Result, Table
+from phenomine.data.texts import among
 from phenomine.data.wording import listed, plural
 from phenomine.formats.sheet import annotations_at
 from phenomine.steps.attaching import Attachment
@@ -34,7 +35,7 @@ def sheet_fit(axis: Axis, attachment: Attachment, name: str) -> Fit:
             f'{name} has a column "{computed[0]}", which a step has computed here. Rename it in the sheet.'
         )
     spare = attachment.spare[: 0 if axis.noun == "gene" else None].drop_duplicates(keep=False)
-    spare, matched = spare[~spare.isin(axis.keys)], attachment.rows >= 0
+    spare, matched = spare[~among(spare, axis.keys)], attachment.rows >= 0
     rows = pd.Index(attachment.rows[matched]).append(spare.index).to_numpy()
     return {
         "features": axis.keys[matched].append(pd.Index(spare.array)),

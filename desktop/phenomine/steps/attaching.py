@@ -10,6 +10,7 @@ from pydantic import Field
 
 from phenomine.data.axis import Axis
 from phenomine.data.result import Table
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed, plural
 from phenomine.formats.likely_ids import likely_matches
 from phenomine.formats.sample_sheet import Sheet
@@ -120,14 +121,14 @@ def _lacks_numbers(axis: Axis, frame: pd.DataFrame) -> bool:
     if len(frame) != len(axis) or not re.fullmatch(r"1|column \d+", axis.ids[0]):
         return False
     numbered = axis.ids.str.startswith("column ").all() or axis.ids.tolist() == [str(n + 1) for n in range(len(axis))]
-    return bool(numbered) and not any(cells.is_unique and cells.isin(axis.ids).any() for _, cells in frame.items())
+    return bool(numbered) and not any(cells.is_unique and among(cells, axis.ids).any() for _, cells in frame.items())
 
 
 def _by_position(axis: Axis, sheet: Sheet) -> Attachment:
     frame = sheet.frame
     if sheet.is_list:
         cells = frame.iloc[:, 0]
-        if axis.ids.isin(cells).all():
+        if among(axis.ids, cells).all():
             raise InputError(f"{sheet.name} has only one column, of ids. Add a column that says what each is.")
         is_heading = not cells[1:].eq(cells[0]).any()
         if len(cells) == len(axis) + 1 and is_heading:

@@ -11,11 +11,12 @@ import pandas as pd
 from phenomine.data.axis import Axis, make_unique
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Table
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed, plural
 from phenomine.formats.likely_ids import likely_matches
 from phenomine.formats.limits import check_values
 from phenomine.formats.matrix import as_texts
-from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.errors import InputError
 
 Adding = Literal["auto", "samples", "genes"]
@@ -35,7 +36,7 @@ def combine(parts: Sequence[Dataset], names: Sequence[str], heading: str, adding
     first, last = parts[0], parts[-1]
     if adding == "auto":
         same_genes, same_samples = (
-            max(a.ids.isin(b.ids).mean(), b.ids.isin(a.ids).mean())
+            max(among(a.ids, b.ids).mean(), among(b.ids, a.ids).mean())
             for a, b in ((first.features, last.features), (first.observations, last.observations))
         )
         adding = "genes" if same_genes < 0.5 < same_samples else "samples"
@@ -69,10 +70,11 @@ def combine(parts: Sequence[Dataset], names: Sequence[str], heading: str, adding
 
     def joined(arrays: Sequence[Floats]) -> Floats:
         whole = np.empty((len(added), len(matched)) if adds_samples else (len(matched), len(added)))
-        targets = iter(whole if adds_samples else whole.T)
-        for array, rows in zip(arrays, places, strict=True):
-            for line in array if adds_samples else array.T:
-                next(targets)[:] = np.append(line, np.nan)[rows]
+        along, ends = int(adds_samples), np.cumsum([array.shape[not adds_samples] for array in arrays])
+        for array, rows, target in zip(arrays, places, np.split(whole, ends[:-1], 1 - along), strict=True):
+            for band in blocks(len(rows), array.shape[1 - along]):
+                target.swapaxes(0, along)[band] = array.swapaxes(0, along)[rows[band]]
+            target.swapaxes(0, along)[rows < 0] = np.nan
         return whole
 
     intensities = [part.intensity for part in parts if part.intensity is not None]

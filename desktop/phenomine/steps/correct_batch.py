@@ -12,6 +12,7 @@ from phenomine.data.wording import counted, listed
 from phenomine.steps.overview import dataset_result, too_few
 from phenomine.steps.parameters import Shown
 from phenomine.steps.step import Context, Transform
+from phenomine_algorithms.arrays import Floats
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.batch import batch_shifts
 from phenomine_algorithms.normalize.standardize import Standardizer
@@ -82,7 +83,9 @@ class CorrectBatch(Transform):
                 "two effects cannot be told apart.",
                 field="protect",
             )
-        shifts = batch_shifts(data.values, batches, protected) if len(names) > 1 else np.zeros((1, len(data.features)))
+        shifts: Floats = np.zeros((1, len(data.features)))
+        if len(names) > 1:
+            shifts = batch_shifts(data.values, batches, protected, context.progress)
         return {"features": data.features.keys, "batches": pd.Index(names, dtype="str"), "shifts": shifts}
 
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:

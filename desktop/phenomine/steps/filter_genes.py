@@ -8,6 +8,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Scatter
 from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
 from phenomine.data.result import Fit, Result, Table
+from phenomine.data.texts import among
 from phenomine.data.wording import plural
 from phenomine.steps.overview import dataset_result, likeliest_grouping, too_few
 from phenomine.steps.parameters import Shown
@@ -99,7 +100,7 @@ class FilterGenes(Transform):
         return data.keep_features(fit["kept"])
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
-        kept = np.where(before.features.keys.isin(fit["kept"]), "kept", "left out")
+        kept = np.where(among(before.features.keys, fit["kept"]), "kept", "left out")
         genes = before.features.annotated(
             {"filter": kept}, {"filter": {"kept": GROUP_COLORS[0], "left out": MISSING_COLOR}}
         )

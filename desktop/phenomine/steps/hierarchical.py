@@ -10,9 +10,9 @@ from phenomine.data.wording import counted, listed
 from phenomine.steps.overview import preparation_notes, standardises, too_few
 from phenomine.steps.parameters import Scaling, Shown
 from phenomine.steps.step import Context, Step
-from phenomine_algorithms.cluster.chain_linkage import Linkage
 from phenomine_algorithms.cluster.distances import CORRELATIONS, Metric
 from phenomine_algorithms.cluster.hierarchical import MOST_ROWS_WITH_DISTANCES, hierarchical, needs_distances
+from phenomine_algorithms.cluster.tree import Linkage
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.standardize import Standardizer
 
@@ -73,6 +73,12 @@ class Hierarchical(Step):
         count = max(sides.get(self.axis, data.values.shape))
         is_square = count <= MOST_ROWS_WITH_DISTANCES and needs_distances(data.values, self.metric, self.linkage)
         return super().memory(data) + 9 * count**2 * is_square
+
+    def late_imports(self, data: Dataset) -> list[str]:
+        if not needs_distances(data.values, self.metric, self.linkage):
+            return []
+        kernels = ["chain_linkage", *["manhattan"] * (self.metric == "manhattan")]
+        return ["scipy.sparse", *(f"phenomine_algorithms.cluster.{name}" for name in kernels)]
 
     def run(self, data: Dataset, context: Context) -> Result:
         if len(data.features) < 2 and (self.axis != "samples" or self.metric in CORRELATIONS):

@@ -57,7 +57,10 @@ class Hmm(Step):
         values, courses, ids = data.values[order], courses[order], data.observations.ids[order]
         pieces = np.split(values, np.flatnonzero(np.diff(courses)) + 1)
         model, history, converged = baum_welch(pieces, self.states, context.progress)
-        paths, numbers = np.vstack([model.viterbi(piece) for piece in pieces]), np.arange(1, self.states + 1)
+        paths, numbers = (
+            np.vstack([model.viterbi(piece, context.progress.unheard()) for piece in pieces]),
+            np.arange(1, self.states + 1),
+        )
         states = {
             "state": numbers,
             "mean": model.means,

@@ -15,6 +15,7 @@ from phenomine.steps.partition import Partition, cluster_tables, profile_tiles, 
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.cluster import mixture
 from phenomine_algorithms.progress import Progress
+from phenomine_algorithms.threads import side_by_side
 
 
 class GaussianMixture(Partition):
@@ -28,7 +29,7 @@ class GaussianMixture(Partition):
     title = "Gaussian mixture"
     in_methods = "A Gaussian mixture was fitted by EM"
     keywords = "em expectation maximisation gmm bic probabilities"
-    libraries = ("sklearn.mixture",)
+    libraries = ("scipy.optimize",)
 
     metric: Literal["euclidean", "pearson", "spearman", "cosine"] = Field(
         "euclidean", title="Distance", description="With a correlation, the profiles are standardised before the fit."
@@ -47,10 +48,12 @@ class GaussianMixture(Partition):
     def learn(self, points: Floats, noun: str, progress: Progress) -> Fit:
         # A component of one point has no variance, and would win any comparison of likelihoods.
         ks = usable_counts(self.k, min(len(points), len(np.unique(points.round(9), axis=0))), noun)
-        fits = [
-            mixture.fit_mixture(points, k, self.shape, self.tolerance, self.seed, part)
-            for k, part in progress.split(ks, "k")
-        ]
+
+        def fit_with(k: int, part: Progress) -> mixture.MixtureFit:
+            return mixture.fit_mixture(points, k, self.shape, self.tolerance, self.seed, part)
+
+        # Each holds four copies of the points.
+        fits = side_by_side(fit_with, ks, max(1, 2**28 // points.nbytes), progress, "k", is_long=points.size > 50_000)
         scan = pd.DataFrame({"k": ks, "log_likelihood": [f.log_likelihood for f in fits], "bic": [f.bic for f in fits]})
         best = min(fits, key=lambda each: (each.mixture.weights.min() * len(points) < 1.5, each.bic))
         fit = {**vars(best.mixture), "count": len(best.mixture.weights), "scan": scan, "converged": best.converged}

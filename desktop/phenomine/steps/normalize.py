@@ -73,7 +73,7 @@ class Normalize(Transform):
         if method == "quantile":
             return fit | {"target": quantile_target(data.values, progress)}
         if method == "tmm":
-            return fit | asdict(Tmm.fit(_counts(data)))
+            return fit | asdict(Tmm.fit(_counts(data), progress))
         if method in ("log2", "loess") and data.is_linear:
             if np.nanmin(data.values) < 0:
                 raise InputError("Some values are negative, and have no logarithm. Use glog.", field="method")
@@ -88,9 +88,9 @@ class Normalize(Transform):
             return replace(data, values=glog(data.values, fit["a"], fit["c"]), scale="glog")
         if method == "quantile":
             scale = "linear" if data.scale == "counts" else data.scale
-            return replace(data, values=to_quantiles(data.values, fit["target"]), scale=scale)
+            return replace(data, values=to_quantiles(data.values, fit["target"], progress), scale=scale)
         if method == "tmm":
-            return replace(data, values=_tmm(fit).log_cpm(_counts(data)), scale="log-cpm")
+            return replace(data, values=_tmm(fit).log_cpm(_counts(data), progress), scale="log-cpm")
         if "mean" in fit:
             return replace(
                 data, values=data.values - lowess(fit["mean"], data.values - fit["mean"], self.span or 0.7, progress)

@@ -8,6 +8,7 @@ from pydantic import Field
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Result
+from phenomine.data.texts import among
 from phenomine.data.wording import counted
 from phenomine.steps.parameters import Shown, Texts
 from phenomine.steps.set_matching import Catalogued, SetFile, SmallestSet, SymbolColumn, set_report
@@ -58,9 +59,11 @@ class OverRepresentation(Step):
         symbols, (codes, universe) = catalogue.symbols, pd.factorize(catalogue.symbols)
         sets, matching = catalogue.members(universe, self.smallest)
         lists, parts, behind = self._lists(genes, data.features, symbols), [], []
+        by_symbol = list(pd.Series(codes).groupby(codes).indices.values())
+        probes_of_sets = [np.sort(np.concatenate([by_symbol[at] for at in own.tolist()])) for own in sets.values()]
         for name in context.progress.each(list(lists)):
-            probes, chosen = np.flatnonzero(lists[name]), np.zeros(len(universe), dtype=bool)
-            chosen[codes[probes]] = True
+            chosen = np.zeros(len(universe), dtype=bool)
+            chosen[codes[lists[name]]] = True
             found, expected, p = over_representation(chosen, list(sets.values()))
             columns = {
                 "set": list(sets),
@@ -71,7 +74,7 @@ class OverRepresentation(Step):
                 "p": p,
             }
             parts.append(pd.DataFrame(columns).drop(columns=[] if self.clusters else ["cluster"]))
-            behind += [probes[np.isin(codes[probes], members)] for members in sets.values()]
+            behind += [own[lists[name][own]] for own in probes_of_sets]
         frame = pd.concat(parts, ignore_index=True)
         frame["q"] = benjamini_hochberg(frame["p"].to_numpy())
         hits = frame["set"][frame["q"] < 0.05].nunique()
@@ -89,7 +92,7 @@ class OverRepresentation(Step):
                     f'Column "{self.clusters}" must have 2 to 200 groups, not {len(names):,}.', field="clusters"
                 )
             return {name: codes[symbols.index] == code for code, name in enumerate(names)}
-        chosen = genes.keys.isin(self.gene_ids or given.keys)[symbols.index]
+        chosen = among(genes.keys, self.gene_ids or given.keys)[symbols.index]
         chosen |= symbols.isin([name.upper() for name in set(self.gene_ids).difference(genes.keys.tolist())]).to_numpy()
         if chosen.all() or not chosen.any():
             raise InputError(

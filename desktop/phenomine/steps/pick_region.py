@@ -6,6 +6,7 @@ from pydantic import Field
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit, Result
 from phenomine.data.selection import Outline, inside
+from phenomine.data.texts import among
 from phenomine.data.wording import offer, plural
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
@@ -57,7 +58,7 @@ class PickRegion(Transform):
         found = inside(self.outline, numeric[self.x].to_numpy(), numeric[self.y].to_numpy())
         if table.keys is None or not found.any():
             raise InputError(f"No {plural(data.features.noun)} lie inside the region. Draw a wider one.")
-        return {"kept": data.features.keys[data.features.keys.isin(table.keys[found])]}
+        return {"kept": data.features.keys[among(data.features.keys, table.keys[found])]}
 
     def apply(self, fit: Fit, data: Dataset, progress: Progress = SILENT) -> Dataset:
         return data.keep_features(fit["kept"])

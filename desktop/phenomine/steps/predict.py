@@ -8,6 +8,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.figures import Figure
 from phenomine.data.plots import Layer, Panel, Plots
 from phenomine.data.result import Result, Table
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed, match_name, plural
 from phenomine.steps.classifying.assessment import call_columns, confusion
 from phenomine.steps.classifying.trained import MODEL_STEPS, TrainedModel, referenced_model
@@ -88,7 +89,7 @@ class Predict(Step):
         if not above or above[0].id != context.lineage[0].id or not isinstance(last.data, Dataset):
             return np.zeros(len(data.observations), dtype=bool)
         trained = last.data.observations
-        return data.observations.keys.isin(trained.keys[trained.annotations[model.target].notna().to_numpy()])
+        return among(data.observations.keys, trained.keys[trained.annotations[model.target].notna().to_numpy()])
 
 
 def _figure(data: Dataset, model: TrainedModel, called: Ints, probabilities: Floats) -> Figure:

@@ -11,6 +11,7 @@ import pandas as pd
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed, plural
 from phenomine.steps.step import Context, Stage, Transform, dataset_stages
 from phenomine.steps.value_ranges import ValueRanges
@@ -55,7 +56,7 @@ class Preparation:
         keys, as_read = first.features.keys, ValueRanges.of(first, wanted[0])
         return cls(
             first.features,
-            np.ones(len(keys), dtype=bool) if wanted[0] is keys else keys.isin(wanted[0]),
+            np.ones(len(keys), dtype=bool) if wanted[0] is keys else among(keys, wanted[0]),
             first.intensity is not None,
             tuple(links),
             as_read,
@@ -110,9 +111,9 @@ class Preparation:
 
     def _places(self, new: Axis) -> Ints:
         old, noun = self.features.ids, self.features.noun
-        exact = old.isin(new.ids)
+        exact = among(old, new.ids)
         wanted = old.where(exact, old.str.lower())
-        offered = new.ids.where(new.ids.isin(old), new.ids.str.lower())
+        offered = new.ids.where(among(new.ids, old), new.ids.str.lower())
         is_first = ~offered.duplicated()
         found = offered[is_first].get_indexer(wanted)
         if len(absent := old[self.needed & (found < 0)]):
@@ -121,7 +122,7 @@ class Preparation:
                 f"The new data lack {len(absent):,} of the {counted(int(self.needed.sum()), noun)} that are needed: "
                 f"{listed(absent)}.{others}"
             )
-        repeated = wanted.duplicated(keep=False) | wanted.isin(offered[~is_first])
+        repeated = wanted.duplicated(keep=False) | among(wanted, offered[~is_first])
         if len(ambiguous := old[self.needed & repeated].unique()):
             raise InputError(
                 f"{counted(len(ambiguous), 'needed id')} name several {plural(noun)} each ({listed(ambiguous)}), so "

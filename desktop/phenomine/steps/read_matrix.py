@@ -11,6 +11,7 @@ from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset, detect_scale
 from phenomine.data.figures import Heatmap
 from phenomine.data.result import Result
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed
 from phenomine.formats.column_roles import names_genes
 from phenomine.formats.files import stem_of, suffix_of
@@ -195,7 +196,7 @@ class ReadMatrix(Step):
             return len(rows) < len(columns)
         if sheet is not None and sheet.has_ids:
             named = set(sheet.frame.to_numpy().ravel())
-            in_rows, in_columns = rows.isin(named).mean(), columns.isin(named).mean()
+            in_rows, in_columns = among(rows, named).mean(), among(columns, named).mean()
             # A gene table given as the sample sheet must not turn a tall matrix round.
             if max(in_rows, in_columns) > 0.5 and in_rows != in_columns and not names_genes(matrix.corner):
                 return bool(in_rows > in_columns)
@@ -252,7 +253,7 @@ def _named_apart(parts: list[Dataset], matrices: list[Matrix], names: list[str])
     """Samples are named after their files where those have no headings, or all the same ones for the same genes."""
     first, last = parts[0], parts[-1]
     alike = len(parts) > 1 and all(part.observations.ids.equals(first.observations.ids) for part in parts)
-    alike = alike and first.features.ids.isin(last.features.ids).mean() > 0.5
+    alike = alike and among(first.features.ids, last.features.ids).mean() > 0.5
     renamed = []
     for part, matrix, name in zip(parts, matrices, names, strict=True):
         ids = part.observations.ids

@@ -7,6 +7,7 @@ from pydantic import Field
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Fit, Result
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed, match_name, offer, plural
 from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown, Texts
@@ -122,9 +123,9 @@ class Select(Transform):
         if not ids:
             return np.ones(len(axis), dtype=bool)
         if self.picked:
-            return axis.keys.isin(ids)
+            return among(axis.keys, ids)
         inexact = [item.lower() for item in set(ids).difference(axis.ids.tolist())]
-        return axis.ids.isin(ids) | axis.ids.str.lower().isin(inexact)
+        return among(axis.ids, ids) | among(axis.ids.str.lower(), inexact)
 
 
 def in_groups(axis: Axis, wanted: Mapping[str, Sequence[str]], *, strict: bool = False) -> Bools:

@@ -14,6 +14,7 @@ from phenomine.data.figures import Figure
 from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
 from phenomine.data.plots import Layer, Panel, Plots
 from phenomine.data.result import Table
+from phenomine.data.texts import among
 from phenomine.data.wording import counted, listed
 from phenomine.formats.gmt import read_gmt
 from phenomine.steps.parameters import Shown
@@ -57,14 +58,14 @@ class Catalogued:
 
         def hits(name: str | None) -> int:
             return int(
-                (pd.Series(genes.ids) if name is None else genes.annotations[name]).str.upper().isin(wanted).sum()
+                among((pd.Series(genes.ids) if name is None else genes.annotations[name]).str.upper(), wanted).sum()
             )
 
         column = column or max(
             [None, *(name for name in genes.columns if genes.annotations[name].dtype == "str")], key=hits
         )
         symbols = symbols_of(genes, column, "symbols").str.upper()
-        if not symbols.isin(wanted).any():
+        if not among(symbols, wanted).any():
             raise InputError(
                 f"None of the sets' genes (such as {listed(sorted(wanted)[:3])}) is among the data's (such as "
                 f"{listed(symbols[:3])}). Use Annotate genes to add their symbols first.",

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -35,13 +36,13 @@ _EDITABLE = _FIXED | Qt.ItemFlag.ItemIsEditable
 
 class TableModel(QAbstractTableModel):
     edit_asked = Signal()
+    sort_asked = Signal()
 
     def __init__(self, table: Table, editing: AnnotationEditing | None = None) -> None:
         super().__init__()
         self.frame, self._keys, self.editing = table.frame, table.keys, editing
         self.marked = np.zeros(len(self.frame), dtype=bool)
         self.rows: Ints = np.arange(len(self.frame))  # the frame's rows, as shown
-        self._sorted, self._visible = self.rows, np.ones(len(self.frame), dtype=bool)
         self._columns = [column.array for _, column in self.frame.items()]
         self._numeric = [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
         self._is_summary = is_summary(self.frame)
@@ -83,19 +84,18 @@ class TableModel(QAbstractTableModel):
             self.editing.set(self.editing.columns[column], dict.fromkeys(self._keys[rows].tolist(), text))
 
     def sort(self, column: int, order: Qt.SortOrder = Qt.SortOrder.AscendingOrder) -> None:
-        self._sorted = np.arange(len(self.frame))
-        if column >= 0:
-            values = self.frame.iloc[:, column].reset_index(drop=True)
-            numbers = as_numbers(values)
-            keys = values.str.lower() if numbers is None else pd.Series(numbers)
-            self._sorted = keys.sort_values(
-                ascending=order == Qt.SortOrder.AscendingOrder, kind="stable"
-            ).index.to_numpy()
-        self.show_only(self._visible)
+        self.sort_asked.emit()
 
-    def show_only(self, visible: Bools) -> None:
+    def ordered(self, column: int, order: Qt.SortOrder) -> Ints:
+        if column < 0:
+            return np.arange(len(self.frame))
+        values = self.frame.iloc[:, column].reset_index(drop=True)
+        keys = values.str.lower() if (numbers := as_numbers(values)) is None else pd.Series(numbers)
+        return keys.sort_values(ascending=order == Qt.SortOrder.AscendingOrder, kind="stable").index.to_numpy()
+
+    def show_rows(self, rows: Ints) -> None:
         self.beginResetModel()
-        self._visible, self.rows = visible, self._sorted[visible[self._sorted]]
+        self.rows = rows
         self.endResetModel()
 
     def containing(self, text: str) -> Bools:
@@ -111,6 +111,8 @@ class TableView(QTableView):
         super().__init__()
         self.table, self._workbench = table, workbench
         self._search, self._only_selected, self._selecting = "", False, False
+        self._known: dict[str, tuple[object, Any]] = {}  # the latest marks, order and search, and what each was for
+        self._layout: object = (-1, Qt.SortOrder.AscendingOrder), "", False
         self.source = TableModel(table, AnnotationEditing.of(workbench, node, table))
         self.menu = QMenu(self)
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
@@ -132,14 +134,15 @@ class TableView(QTableView):
             texts = [f"{name}  ", *(cell_text(value)[:40] for value in values.array[:: len(values) // 5 + 1])]
             self.setColumnWidth(position, max(map(self.fontMetrics().horizontalAdvance, texts)) + 28)
         self.selectionModel().selectionChanged.connect(self._share_selection)
-        workbench.selection_changed.connect(self._mark_selection)
-        self._mark_selection()
+        workbench.selection_changed.connect(self._arrange)
+        self.source.sort_asked.connect(self._arrange)
+        self._arrange()
 
     def narrow(self, search: str, only_selected: bool) -> None:
         only_selected = only_selected and self.table.keys is not None
         if (search, only_selected) != (self._search, self._only_selected):
             self._search, self._only_selected = search, only_selected
-            self._refilter()
+            self._arrange()
 
     def shown_frame(self) -> pd.DataFrame:
         return self.table.frame.iloc[self.source.rows]
@@ -212,9 +215,6 @@ class TableView(QTableView):
         elif name and self.source.editing:
             self.source.editing.set(name, {})
 
-    def _refilter(self) -> None:
-        self.source.show_only(self.source.containing(self._search) & (self.source.marked | (not self._only_selected)))
-
     def _picked_rows(self) -> Ints:
         picked = np.zeros(len(self.source.rows), dtype=bool)
         spans = self.selectionModel().selection()
@@ -232,14 +232,40 @@ class TableView(QTableView):
             self._workbench.select(self.table.noun, self.table.keys[self._picked_rows()])
             self._selecting = False
 
-    def _mark_selection(self) -> None:
-        if self.table.noun and self.table.keys is not None:
-            marked = self._workbench.session.selection.mask(self.table.noun, self.table.keys)
-            changed, self.source.marked = (marked != self.source.marked).any(), marked
-            if changed and not self._selecting:
-                self.selectionModel().reset()
-                if self._only_selected:
-                    self._refilter()
-                elif (shown := marked[self.source.rows]).any():
-                    self.scrollTo(self.source.index(int(shown.argmax()), max(0, self.columnAt(1))))
-            self.viewport().update()
+    def _arrange(self) -> None:
+        """Bring the order, the search and the marks up to date."""
+        header, source, table, known = self.horizontalHeader(), self.source, self.table, self._known
+        sorting, selection = (
+            (header.sortIndicatorSection(), header.sortIndicatorOrder()),
+            self._workbench.session.selection,
+        )
+        search, only_selected, is_own = self._search, self._only_selected, self._selecting
+
+        def remembered(name: str, key: object, find: Callable[[], Any]) -> Any:
+            if name not in known or known[name][0] != key:
+                known[name] = key, find()
+            return known[name][1]
+
+        def work() -> tuple[Bools, Ints]:
+            marked = source.marked
+            if table.noun and table.keys is not None:
+                marked = remembered("marks", selection, partial(selection.mask, table.noun, table.keys))
+            order = remembered("order", sorting, partial(source.ordered, *sorting))
+            visible = remembered("search", search, partial(source.containing, search)) & (marked | (not only_selected))
+            return marked, order[visible[order]]
+
+        layout = sorting, search, only_selected
+        self._workbench.now_or_later(self, len(table.frame), work, lambda found: self._show(found, layout, is_own))
+
+    def _show(self, found: tuple[Bools, Ints], layout: object, is_own_selection: bool) -> None:
+        marked, rows = found
+        is_foreign = (marked != self.source.marked).any() and not is_own_selection
+        self.source.marked = marked
+        if layout != self._layout or (is_foreign and self._only_selected):
+            self._layout = layout
+            self.source.show_rows(rows)
+        if is_foreign:
+            self.selectionModel().reset()
+            if not self._only_selected and (shown := marked[self.source.rows]).any():
+                self.scrollTo(self.source.index(int(shown.argmax()), max(0, self.columnAt(1))))
+        self.viewport().update()

@@ -17,6 +17,8 @@ from phenomine.ui.workers import Lane, Task, Work, Worker
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
 
+_MOST_ROWS_AT_ONCE = 20_000
+
 
 class Workbench(QObject):
     steps_changed = Signal()  # also when labels make a step stale
@@ -132,6 +134,10 @@ class Workbench(QObject):
     def in_background(self, owner: QObject, work: Callable[[Progress], Any], use: Callable[[Any], object]) -> None:
         """Prepare something for a view. Only the owner's latest request is answered."""
         self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))
+
+    def now_or_later(self, owner: QObject, rows: int, work: Callable[[], Any], use: Callable[[Any], object]) -> None:
+        """As `in_background` if it concerns so many rows that it would be felt, and else at once."""
+        use(work()) if rows <= _MOST_ROWS_AT_ONCE else self.in_background(owner, lambda _: work(), use)
 
     def later(self, owner: QObject, call: Callable[[], object]) -> None:
         """Call once the event loop has had a turn, so that building a view does not add up to a stall."""

@@ -51,7 +51,7 @@ _LIBRARIES = {
     "svm": ("phenomine_algorithms.classify.smo",),
     **dict.fromkeys(_PENALISED, ("phenomine_algorithms.classify.coordinate_descent",)),
     "network": ("scipy.optimize",),
-    "mixture": ("sklearn.mixture",),
+    "mixture": ("scipy.optimize",),
     "forest": ("sklearn.tree",),
 }
 _FEW_ROWS, _MANY_ROWS = 500, 5000  # above the first, default grids are coarser; above the second, auto spares kernels

@@ -8,6 +8,7 @@ import pandas as pd
 from phenomine.data.axis import make_unique
 from phenomine.data.plots import Layer, Panel, Plots
 from phenomine.data.result import Table
+from phenomine.data.texts import among
 from phenomine.data.wording import plural
 from phenomine.steps.classifying.experiment import Experiment
 from phenomine_algorithms.arrays import Floats, Ints
@@ -47,7 +48,7 @@ def signature(
     frame = pd.DataFrame({name: own[order] for name, own in (columns | {"strength": strength}).items()}, keys[places])
     if by_fold and not all(len(own) == len(keys) == len(kept) and own.equals(keys) for own in by_fold):
         shares = pd.Series(by_fold[0].append(list(by_fold[1:]))).value_counts(sort=False) / len(by_fold)
-        dropped = shares[~shares.index.isin(keys[kept])].sort_values(ascending=False, kind="stable").index
+        dropped = shares[~among(shares.index, keys[kept])].sort_values(ascending=False, kind="stable").index
         frame = frame.reindex(frame.index.append(dropped), fill_value=0.0) if keys.is_unique else frame
         frame["chosen"] = shares.reindex(frame.index, fill_value=0.0).to_numpy()
     rows = features.keys.get_indexer(frame.index)

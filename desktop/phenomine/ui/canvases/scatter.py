@@ -1,6 +1,7 @@
 """A scatter plot with a lasso."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,11 @@ from phenomine.data.selection import Region, inside
 from phenomine.data.wording import cell_text
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Symbols, Viewport, add_plot, adds, padded, set_titles
+from phenomine.ui.canvases.cloud import Cloud
 from phenomine.ui.canvases.coloring import Legend, colorable, coloring
 from phenomine.ui.canvases.panels import ItemPlotsCanvas
 from phenomine.ui.workbench import Workbench
-from phenomine_algorithms.arrays import Array, Floats
+from phenomine_algorithms.arrays import Bools
 
 _MOST_SYMBOLS = 3000  # more points than this are drawn into an image, which is far quicker
 _FINEST_CLOUD = 4  # pixels to a point
@@ -35,6 +37,7 @@ class ScatterCanvas(Canvas):
         self.view.addItem(self.legend)
         self.symbols, self._cloud = Symbols(), pg.ImageItem()
         self._lasso = pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=1.5))
+        self._crowd: Cloud | None = None
         self._guides: list[pg.InfiniteLine] = []
         self.detail = ItemPlotsCanvas(figure.detail, workbench, {}) if isinstance(figure.detail, ItemPlots) else None
         if self.detail:
@@ -97,10 +100,16 @@ class ScatterCanvas(Canvas):
         self._draw()
 
     def _draw(self) -> None:
-        self.marked = self.workbench.session.selection.mask(self._points.noun, self._points.keys)
-        if len(self.marked) > _MOST_SYMBOLS:
-            self._draw_cloud()
+        find_marked = partial(self.workbench.session.selection.mask, self._points.noun, self._points.keys)
+        if len(self.xs) > _MOST_SYMBOLS:
+            xs, ys, colors = self.xs, self.ys, self._coloring
+
+            def prepare() -> tuple[Bools, Cloud]:
+                return (marked := find_marked()), Cloud.of(xs, ys, colors.rgba(), marked)
+
+            self.workbench.now_or_later(self, len(xs), prepare, self._show_cloud)
             return
+        self.marked = find_marked()
         opacity = 0.3 if self.marked.any() else 0.85
         # Points share brushes and pens, which lets pyqtgraph draw each kind once.
         brushes = np.array([[pg.mkBrush(theme.faded(c, opacity)), pg.mkBrush(c)] for c in self._coloring.colors])
@@ -111,34 +120,23 @@ class ScatterCanvas(Canvas):
         brush, size = brushes[self._coloring.codes[order], marked], 10 if len(order) < 500 else 6
         self.symbols.setData(self.xs[order], self.ys[order], brush=list(brush), pen=list(pens[marked]), size=size)
 
-    def _draw_cloud(self) -> None:
-        area, scale = self.box.viewRect(), min(self.print_scale or 1, _FINEST_CLOUD)
-        width, height = max(1, int(self.box.width() * scale)), max(1, int(self.box.height() * scale))
-        columns, rows = (scale * each for each in self._pixels(area.topLeft()))
-        seen = np.flatnonzero((columns >= 0) & (columns < width) & (rows >= 0) & (rows < height))
-        # Later points cover earlier ones, and tables put their most interesting rows first.
-        seen = seen[np.argsort(~self.marked[seen], kind="stable")[::-1]]
-        colors = self._coloring.rgba()[seen]
-        if self.marked.any():
-            colors[~self.marked[seen], 3] = 50
-        reach = int(radius := 1.5 * scale)
-        image: Array = np.zeros((height + 2 * reach, stride := width + 2 * reach), dtype=np.uint32)
-        at, packed = rows[seen].astype(int) * stride + columns[seen].astype(int), colors.view(np.uint32).ravel()
-        for down, across in np.argwhere(np.hypot(*np.ogrid[-reach : reach + 1, -reach : reach + 1]) <= radius):
-            image.ravel()[at + down * stride + across] = packed
-        inner = image[reach : reach + height, reach : reach + width]
-        pixels = np.ascontiguousarray(inner).view(np.uint8).reshape(height, width, 4)
-        self._cloud.setImage(pixels, levels=None, autoLevels=False, rect=area)
+    def _show_cloud(self, found: tuple[Bools, Cloud]) -> None:
+        self.marked, self._crowd = found
+        self._draw_cloud()
 
-    def _pixels(self, origin: QPointF) -> tuple[Floats, Floats]:
-        """How many pixels each point is from a place."""
-        area = self.box.viewRect()
-        across, up = self.box.width() / area.width(), self.box.height() / area.height()
-        return (self.xs - origin.x()) * across, (self.ys - origin.y()) * up
+    def _draw_cloud(self) -> None:
+        if self._crowd:
+            area, scale = self.box.viewRect(), min(self.print_scale or 1, _FINEST_CLOUD)
+            width, height = max(1, int(self.box.width() * scale)), max(1, int(self.box.height() * scale))
+            pixels = self._crowd.picture(area.getRect(), width, height, 1.5 * scale)
+            self._cloud.setImage(pixels, levels=None, autoLevels=False, rect=area)
 
     def _nearest(self, point: QPointF) -> int | None:
-        distances = np.nan_to_num(np.hypot(*self._pixels(point)), nan=np.inf)
-        return int(distances.argmin()) if distances.min() <= _REACH else None
+        area = self.box.viewRect()
+        across, up = _REACH * area.width() / self.box.width(), _REACH * area.height() / self.box.height()
+        near = np.flatnonzero((self.xs >= point.x() - across) & (self.xs <= point.x() + across))
+        distances = ((self.xs[near] - point.x()) / across) ** 2 + ((self.ys[near] - point.y()) / up) ** 2
+        return int(near[np.nanargmin(distances)]) if (distances <= 1).any() else None
 
     def _on_click(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton:
@@ -159,5 +157,6 @@ class ScatterCanvas(Canvas):
                 if self._node
                 else None
             )
-            keys = self._points.keys[inside(outline, self.xs, self.ys)]
-            self.workbench.select(self._points.noun, keys, add=adds(event), region=region)
+            select = partial(self.workbench.select, self._points.noun, add=adds(event), region=region)
+            keys, within = self._points.keys, partial(inside, outline, self.xs, self.ys)
+            self.workbench.now_or_later(self.view, len(keys), lambda: keys[within()], select)

@@ -1,0 +1,56 @@
+"""Every format that is written, out and in again, beside the usual library for it."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import phenomine
+from benchmarks.inputs import SHAPES, simulated
+from benchmarks.timing import Row, faster, repeated
+from samples import LEUKAEMIA
+
+
+def peers(frame):
+    """For each ending: the library, how it writes, and how it reads."""
+    import anndata
+
+    def text(separator, skipped=0):
+        return "pandas", partial(frame.to_csv, sep=separator), partial(pd.read_csv, sep=separator, skiprows=skipped)
+
+    annotated = anndata.AnnData(frame.to_numpy().T)
+    return {
+        ".tsv": text("\t"),
+        ".csv": text(","),
+        ".gct": text("\t", 2),
+        ".xlsx": ("pandas", partial(frame.to_excel, engine="xlsxwriter"), partial(pd.read_excel, engine="calamine")),
+        ".parquet": ("pandas", frame.to_parquet, pd.read_parquet),
+        ".h5ad": ("anndata", annotated.write_h5ad, anndata.read_h5ad),
+    }
+
+
+def race(work, ours, name, theirs):
+    ours, theirs = repeated(ours), repeated(theirs)
+    return faster(work, ours, name, theirs, 2 if theirs > 1 else 1)
+
+
+def rows(folder):
+    for size in ("small", "usual", "tenfold"):
+        if size == "usual":
+            source = phenomine.read_matrix(LEUKAEMIA / "all.tsv.gz")
+        else:
+            frame = pd.DataFrame(simulated(*SHAPES[size])[0].T.round(3)).add_prefix("s").rename(index="g{}".format)
+            frame.to_parquet(folder / "source.parquet")
+            source = phenomine.read_matrix(folder / "source.parquet")
+        for ending, (name, write, read) in peers(source.data.to_frame()).items():
+            if (size, ending) != ("tenfold", ".xlsx"):  # the peer takes minutes
+                ours, theirs = folder / f"matrix{ending}", folder / f"theirs{ending}"
+                yield race(f"Write {ending}, {size}", partial(source.export, ours), name, partial(write, theirs))
+                yield race("Read it", partial(phenomine.read_matrix, ours), name, partial(read, ours))
+                np.testing.assert_allclose(phenomine.read_matrix(ours).data.values, source.data.values, 1e-15)
+                ours.unlink(), theirs.unlink()
+        if size != "tenfold":
+            tree = source.hierarchical()
+            for file in ("clustering.cdt", "gene_tree.nwk"):
+                yield Row(f"Write {file}, {size}", f"{repeated(partial(tree.export, folder / file)):.3f} s")
+            yield Row("Read the CDT", f"{repeated(partial(phenomine.read_matrix, folder / 'clustering.cdt')):.3f} s")
