@@ -12,6 +12,7 @@ from phenomine_algorithms.progress import SILENT, Progress
 
 _MOST_INPUTS = 100
 _MOST_ITERATIONS = 1000
+_FEW_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,16 +35,18 @@ def loss_and_slopes(
 ) -> tuple[float, Floats]:
     """The mean negative log likelihood plus penalty / 2 times the squared weights, and its gradient."""
     layer = np.tanh(inputs @ inward[:-1] + inward[-1])
-    probabilities = softmax(layer @ outward[:-1] + outward[-1])
-    loss = -np.log(np.maximum(np.vecdot(probabilities, wanted), 1e-300)).mean()
+    # Stored class by class, since NumPy is slow along short rows.
+    probabilities = softmax((outward[:-1].T @ layer.T).T + outward[-1])
+    loss = -np.log(np.maximum((probabilities * wanted).sum(axis=1), 1e-37)).mean(dtype=float)
     outer = (probabilities - wanted) / len(inputs)
-    inner = outer @ outward[:-1].T * (1 - layer * layer)
+    inner, ones = outer @ outward[:-1].T, np.ones(len(inputs), dtype=inputs.dtype)
+    inner -= inner * layer * layer
     slopes = (
-        *(inputs.T @ inner + penalty * inward[:-1], inner.sum(axis=0)),
-        *(layer.T @ outer + penalty * outward[:-1], outer.sum(axis=0)),
+        *(inputs.T @ inner + penalty * inward[:-1], ones @ inner),
+        *(layer.T @ outer + penalty * outward[:-1], ones @ outer),
     )
     decay = penalty / 2 * ((inward[:-1] ** 2).sum() + (outward[:-1] ** 2).sum())
-    return float(loss + decay), np.concatenate([each.ravel() for each in slopes])
+    return float(loss + decay), np.concatenate([each.ravel() for each in slopes], dtype=float)
 
 
 @dataclass(frozen=True)
@@ -62,7 +65,9 @@ class Network(Learner):
         from scipy.optimize import minimize
 
         centre, projection = leading_inputs(values, _MOST_INPUTS)
-        inputs, wanted = (values - centre) @ projection, indicators(classes)
+        inputs, wanted = (values - centre) @ projection, np.asfortranarray(indicators(classes))
+        if len(inputs) > _FEW_ROWS:  # single precision is several times faster, and the tolerance is far coarser
+            inputs, wanted = inputs.astype(np.float32), wanted.astype(np.float32)
         width, rng = inputs.shape[1] + 1, np.random.default_rng(self.seed)
         start = np.concatenate(
             [
@@ -77,7 +82,7 @@ class Network(Learner):
 
         def objective(flat: Floats, penalty: float) -> tuple[float, Floats]:
             progress.check()
-            return loss_and_slopes(*layers(flat), inputs, wanted, penalty)
+            return loss_and_slopes(*layers(flat.astype(inputs.dtype)), inputs, wanted, penalty)
 
         options = {"maxiter": _MOST_ITERATIONS, "ftol": 1e-5}
         fits = [

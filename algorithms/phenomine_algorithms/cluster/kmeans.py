@@ -9,6 +9,7 @@ from phenomine_algorithms.cluster.centres import Totals, distances_to, lowest_ro
 from phenomine_algorithms.cluster.distances import Metric
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores, side_by_side
 
 _MOST_PASSES = 100
 _DOUBTFUL_SHARE = 0.15
@@ -29,10 +30,10 @@ def kmeans(points: Floats, k: int, metric: Metric, restarts: int, seed: int, pro
     rng = np.random.default_rng(seed)
     # Single precision doubles the speed of the search, and centring keeps its digits.
     rough = (points - points.mean(axis=0) * (metric == "euclidean")).astype(np.float32)
-    runs = [
-        _run(rough, _spread_seeds(rough, k, rng), metric, part)
-        for _, part in progress.split(range(restarts), "restart")
-    ]
+    seeds = [_spread_seeds(rough, k, rng) for _ in progress.part(0, 0.15).each(range(restarts))]
+    runs = side_by_side(
+        lambda centres, part: _run(rough, centres, metric, part), seeds, cores(), progress.part(0.15, 1), "restart"
+    )
     labels = min(runs, key=lambda run: run[1])[0]
     labels = np.argsort(np.argsort(-np.bincount(labels, minlength=k), kind="stable"))[labels]
     agreement = np.zeros(len(points))

@@ -4,6 +4,7 @@ import numpy as np
 
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores, side_by_side
 
 _ROBUST_PASSES = 3
 _KNOT_SPACING = 0.01  # of the range of x
@@ -20,9 +21,15 @@ def lowess(x: Floats, ys: Floats, span: float, progress: Progress = SILENT) -> F
     if len(order):
         ordered = x[order]
         knots = _knots(ordered)
-        moments = _weighted_powers(ordered, knots, span)
-        for band in progress.each(blocks(len(ys), len(order), budget=400_000)):
-            trends[band, order] = _robust_trends(ordered, ys[band].take(order, axis=1), knots, moments)
+        moments = np.empty((3, len(knots), len(order)))
+        for some in progress.part(0, 0.1).each(blocks(len(knots), len(order), budget=50_000)):
+            moments[:, some] = _weighted_powers(ordered, knots[some], span)
+
+        def fit(band: slice, part: Progress) -> None:
+            trends[band, order] = _robust_trends(ordered, ys[band].take(order, axis=1), knots, moments, part)
+
+        # Enough rows at once to be worth a pass over the weights.
+        side_by_side(fit, blocks(len(ys), min(len(order), 12_500), budget=400_000), cores(), progress.part(0.1, 1))
     return trends
 
 
@@ -47,11 +54,11 @@ def _weighted_powers(x: Floats, knots: Floats, span: float) -> Floats:
     return np.stack([weights, weights * offsets, weights * offsets * offsets])
 
 
-def _robust_trends(x: Floats, ys: Floats, knots: Floats, moments: Floats) -> Floats:
+def _robust_trends(x: Floats, ys: Floats, knots: Floats, moments: Floats, progress: Progress) -> Floats:
     measured = ~np.isnan(ys)
     ys, trust = np.where(measured, ys, 0), measured.astype(float)
     flat, least_spread = moments.reshape(-1, len(x)), (0.001 * (x[-1] - x[0])) ** 2
-    for remaining in range(_ROBUST_PASSES, -1, -1):
+    for remaining in progress.each(range(_ROBUST_PASSES, -1, -1)):
         total, first, second = np.split(trust @ flat.T, 3, axis=1)
         sum_y, sum_dy = np.split((trust * ys) @ flat[: 2 * len(knots)].T, 2, axis=1)
         known = total > 0

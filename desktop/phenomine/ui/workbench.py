@@ -36,7 +36,7 @@ class Workbench(QObject):
     def __init__(self, session: Session, parent: QObject | None = None) -> None:
         super().__init__(parent)
         # Separate lanes, so that a long step holds up neither a save nor a view.
-        self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
+        self.steps, self.files, self.views = Lane(self, may_overlap=True), Lane(self), Lane(self)
         self.learning, self.pictures, self.copying, self.screens = (Lane(self) for _ in range(4))
         self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying, self.screens)
         self.patience = 10.0  # seconds before a screen shows what it has, and goes on behind

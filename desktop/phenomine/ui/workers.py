@@ -5,12 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from PySide6.QtCore import QObject, QThread, Signal
+from PySide6.QtCore import QObject, QThread, QTimer, Signal
 from shiboken6 import isValid
 
 from phenomine_algorithms.progress import Progress
 
 Work = Callable[[Progress], Any]
+_MILLISECONDS_TO_STOP = 150
 
 
 def _raise(error: Exception) -> None:
@@ -35,6 +36,7 @@ class Worker(QThread):
         self.task, self._work = task, work
         self.progress = Progress(self._note)
         self.fraction, self.activity = 0.0, ""
+        self.is_done = False
         self.outcome: Any = None
         self.error: Exception | None = None
         self._began = self._paused_at = time.monotonic()
@@ -53,6 +55,8 @@ class Worker(QThread):
             self.outcome = self._work(self.progress)
         except Exception as error:
             self.error = error
+        finally:
+            self.is_done = True
 
     def _note(self, fraction: float, activity: str) -> None:
         # The status bar polls these, so that frequent reports cost the main thread nothing.
@@ -64,8 +68,10 @@ class Lane(QObject):
 
     changed = Signal()
 
-    def __init__(self, parent: QObject) -> None:
+    def __init__(self, parent: QObject, *, may_overlap: bool = False) -> None:
+        """If tasks `may_overlap`, one that is slow to heed Cancel is left to wind down while the next starts."""
         super().__init__(parent)
+        self._may_overlap, self._winding_down = may_overlap, list[Worker]()
         self.worker: Worker | None = None
         self.waiting: list[Task] = []
 
@@ -85,12 +91,20 @@ class Lane(QObject):
         self.waiting.clear()
         if self.worker:
             self.worker.progress.cancel()
+            if self._may_overlap:
+                QTimer.singleShot(_MILLISECONDS_TO_STOP, self, self._let_go)
 
     def stop(self) -> None:
         """Cancel, and wait: dropping a running thread would abort the process."""
         self.cancel()
-        if self.worker:
-            self.worker.wait()
+        for worker in filter(None, (self.worker, *self._winding_down)):
+            worker.wait()
+
+    def _let_go(self) -> None:
+        if (worker := self.worker) and worker.progress.cancelled:
+            self._winding_down.append(worker)
+            self.worker = None
+            self._start_next()
 
     def _start_next(self) -> None:
         while self.worker is None and self.waiting:
@@ -106,7 +120,10 @@ class Lane(QObject):
         self.changed.emit()
 
     def _finish(self) -> None:
-        if (worker := self.worker) is None:
+        for gone in [each for each in self._winding_down if each.is_done]:
+            gone.wait()
+            self._winding_down.remove(gone)
+        if (worker := self.worker) is None or not worker.is_done:
             return
         worker.wait()
         task, outcome, error = worker.task, worker.outcome, worker.error

@@ -1,0 +1,51 @@
+import threading
+
+import numpy as np
+import pandas as pd
+from PySide6.QtCore import Qt
+
+from phenomine.data.axis import Axis
+from phenomine.data.result import Table
+from phenomine.ui.canvases.cloud import Cloud
+from phenomine.ui.table_view import TableView
+from phenomine.ui.workers import Task
+
+
+def test_a_long_table_is_sorted_searched_and_marked_on_a_worker(user):
+    rng, bench = np.random.default_rng(0), user.window.workbench
+    cells = Axis.of("cell", [f"c{n}" for n in range(30_000)])
+    view = TableView(Table.of(cells, {"area": (areas := rng.random(30_000))}), bench)
+    user.qtbot.addWidget(view)
+    view.sortByColumn(1, Qt.SortOrder.DescendingOrder)
+    assert bench.views.busy
+    bench.select("cell", pd.Index(["c12", "c120", "c7"]))
+    user.settle()
+    assert view.source.rows.tolist() == np.argsort(-areas).tolist()
+    assert np.flatnonzero(view.source.marked).tolist() == [7, 12, 120]
+    view.narrow("C12", True)
+    user.settle()
+    assert view.source.rows.tolist() == sorted([12, 120], key=lambda row: -areas[row])
+
+
+def test_a_cloud_keeps_marked_points_on_top_and_leaves_out_those_beyond_the_view():
+    xs, ys = np.array([5.5, 5.5, 1.5, -50, np.nan]), np.array([2.5, 2.5, 7.5, 3, 3])
+    rgba = np.full((5, 4), 255, dtype=np.uint8)
+    rgba[:, 0] = np.arange(1, 6)
+    picture = Cloud.of(xs, ys, rgba, np.arange(5) == 1).picture((0, 0, 10, 10), 10, 10, 1.5)
+    expected = np.zeros((10, 10))
+    expected[1:4, 4:7], expected[6:9, 0:3] = 2, 3
+    np.testing.assert_array_equal(picture[..., 0], expected)
+    assert (picture[2, 5, 3], picture[7, 1, 3]) == (255, 50)
+
+
+def test_work_that_is_slow_to_stop_holds_up_nothing_and_is_dropped(user):
+    lane, released, outcomes = user.window.workbench.steps, threading.Event(), []
+    lane.submit(Task("Stubborn", lambda: lambda _: released.wait(30) and "stubborn", outcomes.append))
+    lane.cancel()
+    lane.submit(Task("Next", lambda: lambda _: "next", outcomes.append))
+    user.settle()
+    assert outcomes == ["next"]
+    released.set()
+    lane.stop()
+    user.settle()
+    assert outcomes == ["next"]
