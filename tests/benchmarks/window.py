@@ -1,12 +1,12 @@
 """Starting, and a window that holds a million rows or is used for long. As a module, this is what gets measured."""
 
-import gc
 import json
 import os
 import subprocess
 import sys
 import tempfile
 from functools import partial
+from statistics import median
 
 from benchmarks.timing import Row, medians, timed
 from samples import LEUKAEMIA, ROOT
@@ -47,7 +47,7 @@ def rows(folder):
         for work, (found, most) in json.loads(python("-m", __name__, "million")).items():
             yield Row(work, f"{found:.0f} ms", target=f"{most} ms", met=found < most)
         early, late = json.loads(python("-m", __name__, "long"))
-        work = f"Memory after 20 and after {ROUNDS} rounds of run, draw, close and undo"
+        work = f"Memory in {ROUNDS} rounds of run, draw, close and undo: medians of rounds 21 to 50, and of the last 30"
         yield Row(work, f"{early:.0f} MB, {late:.0f} MB", target="flat", met=late < 1.1 * early)
 
 
@@ -135,10 +135,8 @@ def long(watched):
     for round in range(ROUNDS):
         run(watched, ("pca", "center-scale", "filter-genes")[round % 3], "read-matrix")
         watched.stall(lambda: (watched.window.close_tab(), watched.bench.session.undo()))
-        if round + 1 in (20, ROUNDS):
-            gc.collect()
-            resident.append(psutil.Process().memory_info().rss / 1e6)
-    return resident
+        resident.append(psutil.Process().memory_info().rss / 1e6)
+    return median(resident[20:50]), median(resident[-30:])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,8 @@ import time
 import pytest
 
 import phenomine
-from phenomine.session import memory
+from phenomine.formats import memory
+from phenomine.formats.limits import check_values
 from phenomine.session.session import Session
 from phenomine.session.snapshot import ChangedElsewhere
 from phenomine.session.store import Store, unsaved_work
@@ -140,3 +141,5 @@ def test_a_step_that_would_not_fit_is_refused_with_advice(saved, monkeypatch):
     with pytest.raises(InputError, match=r"needs about 0\.1 GB of memory.*Filter the genes"):
         source.hierarchical(linkage="complete")
     assert source.hierarchical().headline
+    with pytest.raises(InputError, match=r"needs about 3\.6 GB of memory.*Open a part"):
+        check_values("matrix.tsv", 60_000, 5_000)

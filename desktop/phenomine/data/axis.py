@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from phenomine.data.palette import MOST_GROUPS, group_colors
+from phenomine.data.texts import places
 from phenomine.data.wording import counted, listed, match_name, offer
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
@@ -111,7 +112,7 @@ class Axis:
                     'it and set letter_case (under Advanced) to "merge" or "keep".',
                     field=field,
                 )
-        return pd.Index(names, dtype="str").get_indexer(text), names
+        return places(text, names), names
 
     def numbers(self, name: str) -> Floats | None:
         """A column as numbers, or None if it holds other text."""

@@ -1,5 +1,6 @@
 """How large a file may be. The manual states these."""
 
+from phenomine.formats.memory import check_memory
 from phenomine_algorithms.errors import InputError
 
 MOST_VALUES = 1_000_000_000
@@ -17,6 +18,7 @@ def check_values(name: str, rows: int, columns: int) -> None:
         raise InputError(
             f"{name} has {rows:,} × {columns:,} values, and the limit is {MOST_VALUES:,}. Open a part of it instead."
         )
+    check_memory(12 * rows * columns, "Open a part of it instead")
 
 
 def check_text(name: str, unpacked: int, stored: int) -> None:

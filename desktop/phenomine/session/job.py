@@ -9,8 +9,8 @@ from importlib import import_module
 
 from phenomine.data.labels import Labelling
 from phenomine.data.result import Result
+from phenomine.formats.memory import check_memory
 from phenomine.session.graph import Graph, Node
-from phenomine.session.memory import check_memory
 from phenomine.session.results import Results
 from phenomine.steps.step import Context, Stage, Step
 from phenomine_algorithms.errors import InputError

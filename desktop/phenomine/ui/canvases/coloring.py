@@ -5,7 +5,6 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QLinearGradient, QPainter
@@ -13,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 from phenomine.data.axis import Axis
 from phenomine.data.palette import GROUP_COLORS, MISSING_COLOR
+from phenomine.data.texts import places
 from phenomine.ui import theme
 from phenomine_algorithms.arrays import Array, Ints
 
@@ -63,7 +63,7 @@ def colorable(axis: Axis) -> list[str]:
 def coloring(axis: Axis, name: str | None) -> Coloring:
     if name is not None and name in axis.colors:
         groups = axis.colors[name]
-        codes = pd.Index(list(groups), dtype="str").get_indexer(axis.annotations[name]) % (len(groups) + 1)
+        codes = places(axis.annotations[name], groups) % (len(groups) + 1)
         names, colors = (*groups, "none"), (*groups.values(), MISSING_COLOR)
         present = [(code, count) for code, count in enumerate(np.bincount(codes)) if count]
         entries = tuple(f"{names[code]} ({count:,})" for code, count in present)

@@ -1,4 +1,4 @@
-"""Refusing a step that would not fit, before the system kills the program for it."""
+"""Refusing a step or a file that would not fit, before the system kills the program for it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -6,6 +6,7 @@ from pathlib import Path
 from phenomine_algorithms.errors import InputError
 
 _TRIFLE = 2**26  # bytes that are not worth asking about
+_USUAL_ADVICE = "Filter the genes or select fewer samples first (for many images, use Process a screen)"
 _CGROUP = Path("/sys/fs/cgroup")
 
 
@@ -23,10 +24,9 @@ def free_bytes() -> int:
     return int(free)
 
 
-def check_memory(needed: int) -> None:
+def check_memory(needed: int, advice: str = _USUAL_ADVICE) -> None:
     if needed > _TRIFLE and needed > (free := free_bytes()):
         raise InputError(
-            f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. Filter the genes or "
-            "select fewer samples first, delete steps that you no longer need, or close other programs. For many "
-            "images, use Process a screen."
+            f"This needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. {advice}, "
+            "delete steps that you no longer need, or close other programs."
         )
