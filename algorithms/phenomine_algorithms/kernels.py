@@ -5,19 +5,19 @@ The cache notices changes only to a kernel's own file, so a kernel and its parts
 """
 
 import pkgutil
-import subprocess
 import sys
 import threading
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
 
 import numba
+from llvmlite.binding import get_host_cpu_features
 from numba.core import event
 
 import phenomine_algorithms
+from phenomine_algorithms.processes import running, wait_for
 from phenomine_algorithms.progress import SILENT, Progress
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -27,6 +27,10 @@ _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _REORDERING, "error_model": "numpy"}
 _SIGNATURES: dict[Callable[..., Any], str] = {}
 _LOADED: dict[Callable[..., Any], Callable[..., Any]] = {}
+
+# The bundle's cache is filled on another computer, so it is for what nearly every x86 processor since 2015 can do.
+if getattr(sys, "frozen", False) and all(map(get_host_cpu_features().get, ("avx2", "bmi2", "fma"))):
+    vars(numba.config).update(CPU_NAME="x86-64-v3", CPU_FEATURES="")
 
 
 def kernel(signature: str) -> Callable[[F], F]:
@@ -57,7 +61,8 @@ def load_declared(progress: Progress = SILENT) -> None:
             _load()
     except _NotCached:
         modules = {function.__module__ for function in list(_SIGNATURES) if function not in _LOADED}
-        _compile_apart(modules, progress.part(0, 0, "preparing for first use"))
+        with running(__name__, *modules) as compiler:
+            wait_for(compiler, progress.part(0, 0, "preparing for first use").check)
         _load()
 
 
@@ -73,17 +78,6 @@ def _load() -> None:
     for function, signature in list(_SIGNATURES.items()):
         if function not in _LOADED:
             _LOADED[function] = numba.njit(signature, cache=True, **_OPTIONS)(function)
-
-
-def _compile_apart(modules: Iterable[str], progress: Progress) -> None:
-    with subprocess.Popen([sys.executable, "-P", "-m", __name__, *modules], stdin=subprocess.DEVNULL) as process:
-        try:
-            while process.poll() is None:
-                progress.check()
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(0.05)
-        finally:
-            process.kill()
 
 
 class _NotCached(Exception):

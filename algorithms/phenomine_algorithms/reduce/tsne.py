@@ -5,12 +5,13 @@ import re
 import subprocess
 import sys
 import threading
-from contextlib import redirect_stdout, suppress
+from contextlib import redirect_stdout
 from tempfile import TemporaryFile
 
 import numpy as np
 
 from phenomine_algorithms.arrays import Floats
+from phenomine_algorithms.processes import running, wait_for
 from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.reduce.pca import pca
 
@@ -21,19 +22,20 @@ _ITERATIONS = 1000
 def tsne(centred: Floats, perplexity: float, seed: int, progress: Progress = SILENT) -> Floats:
     """Two coordinates for each row, from its leading principal components."""
     scores = centred @ pca(centred, _MOST_INPUTS, progress.part(0, 0.05)).loadings
-    command, said = [sys.executable, "-P", "-u", "-m", __name__, str(perplexity), str(seed)], list[bytes]()
+    said = list[bytes]()
+
+    def report() -> None:
+        done = max(map(int, re.findall(rb"Iteration (\d+)", b"".join(said))), default=0)
+        progress.report(0.1 + 0.9 * done / _ITERATIONS)
+
     with TemporaryFile() as given, TemporaryFile() as found:
         np.save(given, np.pad(scores, ((0, 0), (0, 1))))  # it needs two columns to start from
         given.seek(0)
-        with subprocess.Popen(command, stdin=given, stdout=found, stderr=subprocess.PIPE) as process:
+        with running(__name__, perplexity, seed, stdin=given, stdout=found, stderr=subprocess.PIPE) as process:
             listener = threading.Thread(target=said.extend, args=(process.stderr,))
             listener.start()
             try:
-                while process.poll() is None:
-                    done = max(map(int, re.findall(rb"Iteration (\d+)", b"".join(said))), default=0)
-                    progress.report(0.1 + 0.9 * done / _ITERATIONS)
-                    with suppress(subprocess.TimeoutExpired):
-                        process.wait(0.05)
+                wait_for(process, report)
             finally:
                 process.kill()
                 listener.join()

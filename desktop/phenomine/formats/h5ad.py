@@ -27,6 +27,7 @@ from phenomine.formats.matrix import Choices, Matrix, Side, as_texts
 from phenomine.formats.matrix_text import blank_out
 from phenomine_algorithms.arrays import blocks
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.processes import running
 from phenomine_algorithms.progress import Progress
 
 SIGNATURE = b"\x89HDF"
@@ -45,15 +46,14 @@ def _check_installed() -> None:
 
 def read_h5ad(path: Path, choices: Choices, progress: Progress) -> Matrix:
     _check_installed()
-    command = [sys.executable, "-P", "-m", __name__, str(path), choices.part or ""]
-    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, **pipes) as process, ThreadPoolExecutor(1) as pool:
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with running(__name__, path, choices.part or "", **pipes) as process, ThreadPoolExecutor(1) as pool:
         received = pool.submit(_receive, process.stdout, path.name, progress)
         try:
             while not wait([received], 0.05).done:
                 progress.check()
         finally:
-            process.kill()
+            process.kill()  # before the pool waits for its reader
     matrix = received.result()
     blank_out(matrix.values.T, choices.missing)
     return matrix
