@@ -140,3 +140,14 @@ def test_a_step_that_would_not_fit_is_refused_with_advice(saved, monkeypatch):
     with pytest.raises(InputError, match=r"needs about 0\.1 GB of memory.*Filter the genes"):
         source.hierarchical(linkage="complete")
     assert source.hierarchical().headline
+
+
+def test_a_save_removes_what_killed_saves_left_long_ago_and_nothing_else(saved):
+    names = [f".{'a' * 32}.partial.phenomine", ".mine.partial.phenomine", f".{'b' * 32}.partial.phenomine"]
+    abandoned, users, under_way = paths = [saved.with_name(name) for name in names]
+    for path in paths:
+        path.touch()
+    for path in (abandoned, users):
+        os.utime(path, (time.time() - 2 * 24 * 3600,) * 2)
+    Session.open(saved).save(saved)
+    assert {*saved.parent.glob(".*")} == {users, under_way}

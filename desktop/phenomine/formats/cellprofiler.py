@@ -11,7 +11,7 @@ from pathlib import Path
 import pandas as pd
 
 from phenomine.formats.delimited import split_line
-from phenomine.formats.files import read_pieces, signature
+from phenomine.formats.files import read_pieces, signature, sqlite_address
 from phenomine_algorithms.errors import InputError
 
 _ROWS_AT_ONCE = 5000
@@ -36,7 +36,7 @@ def open_export(path: Path) -> Iterator[Export]:
         if path.is_dir() or not signature(path).startswith(b"SQLite"):
             yield _from_text(folder)
             return
-        with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as connection:
+        with closing(sqlite3.connect(sqlite_address(path.absolute(), read_only=True), uri=True)) as connection:
             connection.execute("PRAGMA trusted_schema = OFF")
             yield _from_database(path, connection)
     except InputError:

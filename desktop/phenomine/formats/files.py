@@ -4,13 +4,15 @@ import io
 import lzma
 import os
 import re
+import time
 import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from pathlib import Path
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from pathlib import Path, PurePath
 from typing import IO, Any
+from urllib.parse import quote_from_bytes
 
 import charset_normalizer
 import platformdirs
@@ -24,6 +26,9 @@ from phenomine_algorithms.progress import SILENT, Progress
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # by preference: valid UTF-8 is never anything else
 _PIECE_BYTES = 2**20
 _COMPRESSED = r"\.(gz|bz2|zst|xz|zip)$"
+# Windows cannot replace a file that is open, and its indexer and virus scanners open new ones for a moment.
+_RETRY_SECONDS = (0.05, 0.2, 0.5, 1.0) if os.name == "nt" else ()
+_ABANDONED_SECONDS = 24 * 3600  # far more than a write takes, or than a file server's clock is out
 _CODECS = {b"BZh": "bz2", b"\x28\xb5\x2f\xfd": "zstd"}
 # What the libraries raise for an archive that is damaged, encrypted or of an unknown kind.
 _ISAL_ERROR: Any = isal_zlib.error  # its stub has the wrong type
@@ -44,6 +49,17 @@ def stem_of(path: Path) -> str:
     """The name without what only says what kind of file it is."""
     kinds = r"(\.(htseq|counts?))*(\.[a-z]\w{0,3}|\.parquet)?$"
     return re.sub(rf"(?i)(?<=.){kinds}", "", re.sub(f"(?i){_COMPRESSED}", "", path.name), count=1)
+
+
+def is_reserved(name: str) -> bool:
+    """Windows takes it for a device, or would drop its last character."""
+    return bool(re.fullmatch(r"(?i)(con|prn|aux|nul|com\d|lpt\d) *(\..*)?|.*[. ]", name))
+
+
+def sqlite_address(path: PurePath, *, read_only: bool) -> str:
+    """Of an absolute path. `as_uri` would make a Windows share's server the host, which SQLite refuses."""
+    quoted = quote_from_bytes(os.fsencode(path.as_posix()))
+    return f"file:///{quoted.removeprefix('/')}{'?mode=ro' if read_only else ''}"
 
 
 @contextmanager
@@ -130,6 +146,35 @@ def replacing(path: Path, guard: AbstractContextManager[object] | None = None) -
             with partial.open("rb+") as written:
                 os.fsync(written.fileno())
             with guard or nullcontext():
-                partial.replace(target)
+                _replace(partial, target)
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(OSError):  # it must not hide why the writing failed
+                partial.unlink()
+
+
+def _replace(partial: Path, target: Path) -> None:
+    for pause in (*_RETRY_SECONDS, None):
+        with suppress(PermissionError):
+            partial.replace(target)
+            return
+        time.sleep(pause or 0)
+    raise InputError(f"Cannot replace {target}: it is protected, or open in another program.")
+
+
+def sync_folder(folder: Path) -> None:
+    """Make a replacement there outlast a power cut. Windows and some network disks have no way to ask for that."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def remove_abandoned(folder: Path, suffix: str) -> None:
+    """The temporary files of this kind that killed processes left. A recent one may be another process's."""
+    with suppress(OSError):
+        for partial in folder.glob(f".{'[0-9a-f]' * 32}.partial{suffix}"):
+            with suppress(OSError):
+                if time.time() - partial.stat().st_mtime > _ABANDONED_SECONDS:
+                    partial.unlink()

@@ -56,7 +56,10 @@ def _from_table(table: Path) -> CropList:
     if len(repeated := ids[ids.duplicated()]):
         raise InputError(f"{table.name} describes {repeated.iloc[0]} in rows that differ. Keep one of them.")
     paths = [_as_stored(Path(os.path.normpath(table.parent / id.replace("\\", "/")))) for id in ids.tolist()]
-    folder = Path(os.path.commonpath([table.parent, *(path.parent for path in paths)]))
+    try:
+        folder = Path(os.path.commonpath([table.parent, *(path.parent for path in paths)]))
+    except ValueError as error:
+        raise InputError(f"{table.name} must be on the same drive as the images that it lists.") from error
     files = {id: path.relative_to(folder).as_posix() for id, path in zip(ids.tolist(), paths, strict=True)}
     return CropList(folder, files, annotations_at(sheet.drop(columns=column), np.arange(len(sheet))))
 

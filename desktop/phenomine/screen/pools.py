@@ -1,5 +1,6 @@
 """Where tasks run: in processes on this machine, or on a Dask cluster. Both are plain executors."""
 
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ R = TypeVar("R")
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 _SECONDS_TO_CONNECT, _SECONDS_IDLE = 10, 20
 _BYTES_PER_WORKER = 2**30
+_MOST_ON_WINDOWS = 60  # it can wait for only 63 things at once
 _FIELDS_AT_ONCE = 8  # on threads; each holds several copies of its pixels
 
 
@@ -60,6 +62,8 @@ def local_pool(workers: int | None) -> Iterator[Pool]:
     import psutil
 
     count = workers or max(1, min(cores(), psutil.virtual_memory().available // _BYTES_PER_WORKER))
+    if sys.platform == "win32":
+        count = min(count, _MOST_ON_WINDOWS)
     executors: list[Any] = []
 
     def executor() -> Executor:

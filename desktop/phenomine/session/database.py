@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from phenomine.formats.files import sqlite_address
 from phenomine_algorithms.errors import InputError
 
 APPLICATION_ID = 0x50484E4D  # "PHNM"
@@ -29,7 +30,7 @@ class Database:
     def __init__(self, path: Path | None, *, read_only: bool = False, name: str | None = None) -> None:
         self.name = name or (path.name if path else "the session")
         self._lock = threading.RLock()
-        address = f"{path.absolute().as_uri()}{'?mode=ro' if read_only else ''}" if path else ""
+        address = sqlite_address(path.absolute(), read_only=read_only) if path else ""
         with self._explained():
             self.connection = sqlite3.connect(address, timeout=0, check_same_thread=False, uri=True)
         self.query("PRAGMA trusted_schema = OFF")

@@ -11,7 +11,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import Segmentation
 from phenomine.data.result import Result
 from phenomine.data.screen import FoundCells
-from phenomine.formats.files import reported
+from phenomine.formats.files import is_reserved, reported
 from phenomine.formats.image_file import read_field, write_mask
 from phenomine.formats.tsv import write_matrix, write_table
 from phenomine.screen.cells import finder_for
@@ -107,4 +107,4 @@ def _mask_names(found: Segmentation) -> list[str]:
 def _file_name(text: str) -> str:
     """A name that every system allows, and that cannot lead out of its folder."""
     name = re.sub(r"[^\w +-]", "_", text)[:80].strip()
-    return f"{name}_" if re.fullmatch(r"con|prn|aux|nul|com\d|lpt\d", name, re.I) else name
+    return f"{name}_" if is_reserved(name) else name

@@ -13,7 +13,7 @@ import tomli_w
 
 from phenomine.data.images import ImageSet
 from phenomine.data.labels import Labelling
-from phenomine.formats.files import read_utf8, replacing
+from phenomine.formats.files import is_reserved, read_utf8, replacing
 from phenomine.formats.label_table import label_table
 from phenomine.formats.tsv import write_table
 from phenomine.session.exports import export_names
@@ -55,6 +55,8 @@ def read_recipe(path: Path, beside: Graph | None = None) -> Recipe:
             given = str(entry.pop("id")) if "id" in entry else graph.fresh_id(kind.use)
             if not _ID.fullmatch(given) or given.lower() == "timings.tsv":
                 raise InputError("An id names a folder, so it can hold only letters, digits, spaces and . + - _")
+            if is_reserved(given):
+                raise InputError(f'An id names a folder, and Windows allows none called "{given}".')
             if given.casefold() in map(str.casefold, ids):
                 raise InputError("An earlier step has the same id.")
             id = ids[given] = graph.fresh_id(given)

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
-from phenomine.formats.files import replacing, reported
+from phenomine.formats.files import remove_abandoned, replacing, reported, sync_folder
 from phenomine.session.database import Database
 from phenomine.session.links import localized, portable
 from phenomine.session.results import Results
@@ -38,6 +38,7 @@ def write_snapshot(
     results.absorb(progress.part(0, 0))  # the file that they came from may be about to go
     documents = {id: results.document(id, progress.part(0, 0)) for id in result_ids}
     chunks = sorted({chunk for _, used in documents.values() for chunk in json.loads(used)})
+    remove_abandoned(folder, SUFFIX)
     guard = nullcontext() if replaces is None else _own_turn(path, replaces)
     with replacing(path, guard) as partial, closing(Database(partial, name=path.name)) as file:
         # The file is not in its place yet, and is synced as a whole before it is.
@@ -51,6 +52,7 @@ def write_snapshot(
                 connection.execute("INSERT INTO results VALUES (?, ?, ?)", (id, portable(value, folder), used))
             for chunk in progress.each(chunks):
                 connection.execute("INSERT INTO chunks VALUES (?, ?)", (chunk, results.chunk(chunk)))
+    sync_folder(folder)  # the working copy may be deleted next
 
 
 def read_snapshot(path: Path, store: Store) -> None:
