@@ -7,8 +7,9 @@ os.environ["QT_QPA_PLATFORM"] = "offscreen"
 
 @pytest.fixture(autouse=True)
 def data_folder(tmp_path, monkeypatch):
-    """Keep working copies and settings out of the real user's folder."""
+    """Keep working copies, settings, and any desktop entry, out of the real user's folder."""
     monkeypatch.setenv("PHENOMINE_DATA_DIR", str(tmp_path / "user-data"))
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
     return tmp_path / "user-data"
 
 

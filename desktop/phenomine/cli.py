@@ -28,6 +28,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
             _run(options)
             return 0
         options = _window_parser().parse_args(arguments)
+        if options.add_to_menu or options.remove_from_menu:
+            from phenomine.installation import desktop_entry
+
+            print(desktop_entry.add() if options.add_to_menu else desktop_entry.remove())
+            return 0
         return _show_window([EXAMPLES[options.example]] if options.example else options.files)
     except InputError as error:
         print(error, file=sys.stderr)
@@ -58,6 +63,11 @@ def _window_parser() -> argparse.ArgumentParser:
         help="a session, a recipe, a folder of images, or a matrix and its sample sheet",
     )
     parser.add_argument("--example", choices=EXAMPLES, help="open one of the examples")
+    menu = parser.add_mutually_exclusive_group()
+    menu.add_argument(
+        "--add-to-menu", action="store_true", help="put Phenomine in Linux's menu, and have it open .phenomine files"
+    )
+    menu.add_argument("--remove-from-menu", action="store_true", help="undo that")
     parser.add_argument("--version", action="version", version=f"Phenomine {__version__}")
     return parser
 

@@ -7,23 +7,17 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
 from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui import export
+from phenomine.ui.about import About
 from phenomine.ui.data_export import DataExport
 from phenomine.ui.labelling.files import LabelFiles
-from phenomine.ui.widgets import show_message
 
 if TYPE_CHECKING:
     from phenomine.ui.window import MainWindow
-
-_ABOUT = f"""Phenomine {__version__}, under the BSD 3-Clause licence.
-
-The leukaemia example is by Chiaretti et al. (2004), packaged by Xiaochun Li (Artistic-2.0). \
-The fly images are from the Broad Institute's CellProfiler examples (BSD-3-Clause)."""
 
 
 @dataclass(frozen=True)
@@ -215,5 +209,5 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("fit", "Show all", partial(window.zoom, None), "Ctrl+0", lambda: workspace.current),
             None,
         ],
-        "&Help": [Command("about", "About Phenomine", lambda: show_message(window, _ABOUT, is_problem=False))],
+        "&Help": [Command("about", "About Phenomine", lambda: About(window).open())],
     }
