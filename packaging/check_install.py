@@ -1,9 +1,10 @@
-"""Install a wheel, and the last commit by its git URL, and run both examples from each outside the checkout."""
+"""Install a wheel made from the sdist, and the last commit by its git URL, and run both examples from each."""
 
 import os
 import subprocess
 import sys
 import tempfile
+import zipfile
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -35,7 +36,12 @@ def main() -> None:
             run(programs / "python", "-m", "pip", "--quiet", *arguments)
 
         run(sys.executable, "-m", "venv", "env")
-        pip("wheel", "--no-deps", ROOT)
+        pip("install", "hatchling")
+        subprocess.run(
+            [programs / "python", "-m", "hatchling", "build", "-t", "sdist", "-d", folder], cwd=ROOT, check=True
+        )
+        pip("wheel", "--no-deps", *folder.glob("*.tar.gz"))
+        check_contents(*folder.glob("*.whl"))
         for number, source in enumerate([*folder.glob("*.whl"), f"git+{ROOT.as_uri()}"]):
             pip("install", "--constraint", ROOT / "packaging" / "constraints.txt", source)
             run(programs / "python", "-c", EXAMPLES)
@@ -45,6 +51,27 @@ def main() -> None:
                     sys.exit(f"The {example} example drew no figure.")
             pip("uninstall", "--yes", "phenomine")
             print(f"Both examples ran from {source}")
+
+
+def check_contents(wheel: Path) -> None:
+    """It holds the three packages as git has them, or would add them, and nothing else."""
+    command = [
+        "git",
+        "ls-files",
+        "-z",
+        "--cached",
+        "--others",
+        "--exclude-standard",
+        "algorithms",
+        "desktop",
+        "resources",
+    ]
+    listed = subprocess.check_output(command, cwd=ROOT, encoding="utf-8").split("\0")
+    wanted = {name.partition("/")[2] for name in listed if (ROOT / name).is_file()}
+    with zipfile.ZipFile(wheel) as archive:
+        held = {name for name in archive.namelist() if ".dist-info/" not in name}
+    if held != wanted:
+        sys.exit(f"The wheel lacks {sorted(wanted - held)}, and should not hold {sorted(held - wanted)}.")
 
 
 if __name__ == "__main__":
