@@ -3,6 +3,7 @@
 
     python3 packaging/bootstrap.py [ARGUMENTS]       run `phenomine ARGUMENTS`
     python3 packaging/bootstrap.py test [ARGUMENTS]  run `pytest ARGUMENTS`
+    python3 packaging/bootstrap.py bundle            build dist/Phenomine, which runs without Python
 
 It needs only Python 3.11 or later, and installs again only when the requirements change.
 """
@@ -45,17 +46,19 @@ WINDOW_LIBRARIES = {
     "libxcb-xkb.so.1": "libxcb-xkb1",
     "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
 }
-TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool"}
+TEST_PROGRAMS = {"Xvfb": "xvfb", "xdotool": "xdotool", "desktop-file-validate": "desktop-file-utils"}
 ARCH_PACKAGES = "libglvnd dbus fontconfig glib2 libxkbcommon-x11 xcb-util-cursor xcb-util-wm xcb-util-keysyms"
 
 
 def main(arguments: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything has checked the version
         sys.exit(f"Phenomine needs Python 3.11 or later, and this is {sys.version.split()[0]}.")
-    testing = arguments[:1] == ["test"]
+    testing, bundling = arguments[:1] == ["test"], arguments == ["bundle"]
     if sys.platform.startswith("linux"):
         provide_system(arguments)
-    install(development=testing)
+    install(["dev", "bundle"] if bundling else ["dev"] if testing else [])
+    if bundling:
+        return subprocess.call([str(PYTHON), str(ROOT / "packaging" / "bundle" / "build.py")])
     if testing:
         return subprocess.call([str(PYTHON), "-m", "pytest", *arguments[1:]], cwd=ROOT)
     # -P keeps a folder or file named phenomine in the current directory from being imported instead.
@@ -107,21 +110,19 @@ def install_commands(missing: dict[str, str]) -> list[list[str]]:
     if manager := next(filter(shutil.which, ("dnf", "zypper")), None):
         return [[manager, "install", "-y", *(f"{n}()(64bit)" if ".so" in n else f"/usr/bin/{n}" for n in missing)]]
     if shutil.which("pacman"):
-        programs = ["xorg-server-xvfb", "xdotool"] if missing.keys() & TEST_PROGRAMS else []
+        programs = ["xorg-server-xvfb", "xdotool", "desktop-file-utils"] if missing.keys() & TEST_PROGRAMS else []
         return [["pacman", "-S", "--needed", "--noconfirm", *ARCH_PACKAGES.split(), *programs]]
     return []
 
 
-def install(*, development: bool) -> None:
+def install(extras: list[str]) -> None:
     inputs = (ROOT / "pyproject.toml").read_bytes() + CONSTRAINTS.read_bytes() + os.fsencode(ROOT)
-    plain = hashlib.sha256(inputs).hexdigest()
-    full, stamp = f"{plain} dev", ENVIRONMENT / "installed.txt"
-    wanted = full if development else plain
-    if PYTHON.exists() and stamp.exists() and stamp.read_text() in (wanted, full):
+    wanted, stamp = " ".join([hashlib.sha256(inputs).hexdigest(), *extras]), ENVIRONMENT / "installed.txt"
+    if PYTHON.exists() and stamp.exists() and stamp.read_text().startswith(wanted):
         return
     print(f"Installing Phenomine into {ENVIRONMENT}. This takes a minute or two, once.", file=sys.stderr)
     run([sys.executable, "-m", "venv", str(ENVIRONMENT)])
-    project = ".[dev]" if development else "."
+    project = f".[{','.join(extras)}]" if extras else "."
     run([str(PYTHON), "-m", "pip", "install", "--quiet", "--constraint", str(CONSTRAINTS), "--editable", project])
     # pip compiles what it copies, but an editable project is not copied.
     run([str(PYTHON), "-m", "compileall", "-q", "algorithms", "desktop", "resources"])

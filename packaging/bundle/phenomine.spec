@@ -1,0 +1,80 @@
+# PyInstaller's description of the bundle, which build.py runs. The parts for Windows and macOS have never been run.
+import json
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+from PyInstaller.utils.hooks import collect_data_files, collect_submodules, copy_metadata
+
+sys.path.insert(0, SPECPATH)
+import contents
+
+from phenomine import __version__
+from phenomine.installation.notices import BUNDLED
+from phenomine.session.snapshot import SUFFIX
+from phenomine.steps.catalogue import CATALOGUE
+
+ICON = str(Path(workpath).parent / "icon.png")  # PyInstaller converts it for Windows and macOS
+IS_MAC = sys.platform == "darwin"
+
+analysis = Analysis(
+    [str(Path(SPECPATH) / "launch.py")],
+    hiddenimports=[
+        # Steps, kernels, workers and codecs are imported by name.
+        *(module for package in (*contents.OWN, "imagecodecs", "loky") for module in collect_submodules(package)),
+        *(library for step in CATALOGUE.values() for library in step.libraries),
+        "anndata",
+    ],
+    datas=[
+        *collect_data_files("phenomine_resources"),
+        *(files for package in contents.PACKAGES[1:] for files in copy_metadata(package.name)),
+    ],
+    excludes=contents.unwanted_modules(),
+    # Numba keeps its cache beside a kernel's source file.
+    module_collection_mode={"phenomine_algorithms": "py"},
+    optimize=0,  # a step's help is its docstring
+)
+binaries = list(filter(contents.allowed, analysis.binaries))
+datas = list(filter(contents.allowed, analysis.datas))
+
+notices = Path(workpath) / BUNDLED.name
+notices.write_text(json.dumps([asdict(each) for each in contents.notices(binaries)]), encoding="utf-8")
+datas.append((f"phenomine_resources/{BUNDLED.name}", str(notices), "DATA"))
+
+program = EXE(
+    PYZ(analysis.pure),
+    analysis.scripts,
+    exclude_binaries=True,
+    name="phenomine",
+    icon=None if sys.platform.startswith("linux") else ICON,
+    # On Windows `phenomine run` needs a console, and a double click should not show one.
+    console=not IS_MAC,
+    hide_console="hide-early" if sys.platform == "win32" else None,
+    argv_emulation=IS_MAC,  # Finder sends the file to open as an event
+    upx=False,
+)
+folder = COLLECT(program, binaries, datas, name="Phenomine", upx=False)
+
+if IS_MAC:
+    SESSION = "org.phenomine.session"
+    BUNDLE(
+        folder,
+        name="Phenomine.app",
+        icon=ICON,
+        bundle_identifier="org.phenomine.Phenomine",
+        version=__version__,
+        info_plist={
+            "NSHighResolutionCapable": True,
+            "CFBundleDocumentTypes": [
+                {"CFBundleTypeName": "Phenomine session", "CFBundleTypeRole": "Editor", "LSItemContentTypes": [SESSION]}
+            ],
+            "UTExportedTypeDeclarations": [
+                {
+                    "UTTypeIdentifier": SESSION,
+                    "UTTypeDescription": "Phenomine session",
+                    "UTTypeConformsTo": ["public.data"],
+                    "UTTypeTagSpecification": {"public.filename-extension": [SUFFIX.removeprefix(".")]},
+                }
+            ],
+        },
+    )
