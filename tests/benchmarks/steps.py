@@ -1,72 +1,113 @@
-"""Whole steps, as scripts and recipes run them."""
+"""Every case of `cases.py`, from Python, by `phenomine run` and in the window, beside its peer.
 
+INPUTS and CASES, as lists with commas, narrow the run down.
+"""
+
+import json
+import os
+import shutil
 import subprocess
 import sys
+import tempfile
 import tracemalloc
-from functools import partial
+from pathlib import Path
 
-import fastcluster
-import numpy as np
 import pandas as pd
-from scipy.spatial.distance import squareform
-from sklearn.decomposition import PCA
+import tomli_w
 
-import phenomine
-from benchmarks.timing import Row, faster, medians, timed
-from samples import LEUKAEMIA, study
+from benchmarks.cases import CASES
+from benchmarks.inputs import WRITERS
+from benchmarks.peers import Missing
+from benchmarks.timing import repeated
+from phenomine.session.recipe import read_recipe
+from phenomine.session.session import Session
+from phenomine.api import Outcome
+from samples import ROOT
+from virtual_screen import virtual_screen
 
-PEER = "BLAS + fastcluster"
-
-
-def peer_linkage(values, linkage="average"):
-    genes = values.T - values.mean(axis=0)[:, None]
-    genes /= np.linalg.norm(genes, axis=1, keepdims=True)
-    distances = genes @ genes.T
-    np.subtract(1, distances, out=distances)
-    return fastcluster.linkage(squareform(distances, checks=False), linkage, preserve_input=False)
+HEADER = ("Step", "Input", "Python", "Recipe", "Window", "Peer", "Ratio", "Memory", "Stall", "Cancel", "Missed")
+_MOST_STALL, _MOST_CANCEL = 50, 250
 
 
-def race(work, ours, peer_name, peer, least=None):
-    our_time, peer_time = medians(partial(timed, ours), partial(timed, peer))
-    return faster(work, our_time, peer_name, peer_time, least)
+class StepRow(list):
+    @property
+    def met(self):
+        return not self[-1]
+
+    def __str__(self):
+        return f"| {' | '.join(self)} |"
 
 
-def clustering(work, source, linkage="average", least=None):
-    ours = partial(source.hierarchical, axis="genes", metric="pearson", linkage=linkage)
-    peer = partial(peer_linkage, source.data.values, linkage)
-    np.testing.assert_allclose(ours().tables["gene_merges"]["height"], peer()[:, 2], atol=1e-10)
-    return race(work, ours, PEER, peer, least)
+def chosen(variable, names):
+    return [name for name in names if name in os.environ.get(variable, name).split(",")]
 
 
 def rows(folder):
-    patients = phenomine.example("leukaemia")
-    values, matrix = patients.data.values, LEUKAEMIA / "all.tsv.gz"
-    yield clustering("Cluster 12,625 genes (Pearson, average), from Python", patients, least=3)
+    for input in chosen("INPUTS", WRITERS):
+        wanted = set(chosen("CASES", [case.id for case in CASES if input in case.inputs]))
+        for case in reversed(CASES):
+            if case.id in wanted:
+                wanted |= {case.input, *(case.settings.get(name) for name in ("model", "source") if case.use != "classify")}
+        if cases := [case for case in CASES if case.id in wanted]:
+            with tempfile.TemporaryDirectory(dir=folder) as own:
+                WRITERS[input](Path(own), input)
+                yield from input_rows(input, cases, Path(own))
 
-    recipe = folder / "recipe.toml"
-    recipe.write_text(f"[[step]]\nuse='read-matrix'\npath='{matrix}'\n[[step]]\nuse='hierarchical'\naxis='genes'")
 
-    def by_recipe():
-        subprocess.run(
-            [sys.executable, "-m", "phenomine", "run", recipe, "--out", folder], check=True, capture_output=True
-        )
-        return pd.read_csv(folder / "timings.tsv", sep="\t")["seconds"][1]
+def input_rows(input, cases, folder):
+    entries = [{"id": c.id, "use": c.use, **({"input": c.input} if c.input else {}), **c.settings} for c in cases]
+    (recipe := folder / "recipe.toml").write_text(tomli_w.dumps({"step": entries}))
+    by_recipe, in_window, session = recipe_seconds(recipe), window_figures(recipe), Session()
+    for case, node in zip(cases, read_recipe(recipe).nodes, strict=True):
 
-    ours, peer = medians(by_recipe, partial(timed, partial(peer_linkage, values)))
-    yield faster("The same, by `phenomine run`", ours, PEER, peer, 3)
-    tracemalloc.start()
-    patients.hierarchical()
-    added = tracemalloc.get_traced_memory()[1] / 1e6
-    tracemalloc.stop()
-    yield Row("Its peak of allocated memory", f"{added:.0f} MB", target="under 300 MB", met=added < 300)
+        def run(node=node):
+            if node.step.use == "process-screen":
+                forget_stores()
+            session.run([node])
+            session.done.clear()
 
-    rng = np.random.default_rng(0)
-    for samples, genes in ((40, 2_000), (300, 20_000)):
-        simulated = rng.normal(size=(samples, 12)) @ rng.normal(size=(12, genes)) + rng.normal(0, 3, (samples, genes))
-        yield clustering(f"Cluster simulated {genes:,} x {samples}", study(folder, simulated))
-    yield clustering("Cluster 12,625 genes (Pearson, complete)", patients, "complete")
+        tracemalloc.start()
+        run()
+        memory = tracemalloc.get_traced_memory()[1] / 1e6
+        tracemalloc.stop()
+        seconds, shown = repeated(run), in_window[case.id]
+        peer, ratio, missed = beside_peer(case, input, session, seconds)
+        missed += ["stall"] * (shown["stall"] > _MOST_STALL) + ["cancel"] * (shown.get("cancel", 0) > _MOST_CANCEL)
+        missed += ["memory"] * (input == "60k" and memory > 1000)
+        times = (f"{each:.3f} s" for each in (seconds, by_recipe[case.id], shown["seconds"]))
+        cancel = f"{shown['cancel']:.0f} ms" if "cancel" in shown else ""
+        stall = f"{shown['stall']:.0f} ms"
+        yield StepRow([case.id, input, *times, peer, ratio, f"{memory:.0f} MB", stall, cancel, ", ".join(missed)])
 
-    yield race("PCA of 128 samples", patients.pca, "scikit-learn", lambda: PCA(10).fit_transform(values), 5)
-    fly = phenomine.example("fly")
-    (seconds,) = medians(partial(timed, lambda: fly.segment().measure()))
-    yield Row("Segment and measure the 3 fly images", f"{seconds:.2f} s")
+
+def beside_peer(case, input, session, seconds):
+    """The peer's time, the ratio, and what was missed."""
+    if not case.peer or input not in case.peer_inputs:
+        return "", "", []
+    try:
+        theirs, answer = case.peer.run(session.result(case.input).data)
+    except Missing:
+        return f"{case.peer.name} is missing", "", ["peer"]
+    least = 1 / 1.2 if case.peer.is_our_solver else 2 if theirs > 1 else 1
+    least = case.least if case.least and input == "usual" else least
+    missed = [f"{least:.2g}x"] * bool(theirs < least * seconds)
+    missed += ["answer"] * bool(case.agrees and not case.agrees(Outcome(session, case.id), answer))
+    return f"{case.peer.name}: {theirs:.3f} s", f"{theirs / seconds:.1f}x", missed
+
+
+def forget_stores():
+    shutil.rmtree(Path(os.environ["PHENOMINE_DATA_DIR"]) / "stores", ignore_errors=True)
+
+
+def recipe_seconds(recipe):
+    forget_stores()
+    command = [sys.executable, "-m", "phenomine", "run", recipe, "--out", recipe.parent / "out"]
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    return pd.read_csv(recipe.parent / "out" / "timings.tsv", sep="\t", index_col=0)["seconds"]
+
+
+def window_figures(recipe):
+    forget_stores()
+    with virtual_screen() as environment:
+        command = [sys.executable, "-m", "benchmarks.watching", recipe]
+        return json.loads(subprocess.check_output(command, cwd=ROOT / "tests", env=environment))
