@@ -61,7 +61,8 @@ def test_no_fit_sees_a_held_out_patient_even_through_a_deselected_sample(tmp_pat
     seen, fit = [], FilterGenes.fit
     monkeypatch.setattr(FilterGenes, "fit", lambda self, data, c: seen.append(data.observations) or fit(self, data, c))
     first_visits.classify(target="group", k=1, folds="fold")
-    assert [sorted(set(axis.annotations["fold"])) for axis in seen] == [["1", "2"], ["0", "2"], ["0", "1"]]
+    fitted = sorted(sorted(set(axis.annotations["fold"])) for axis in seen)  # folds run side by side
+    assert fitted == [["0", "1"], ["0", "2"], ["1", "2"]]
 
 
 def test_replicates_are_never_split(tmp_path):
