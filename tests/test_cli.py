@@ -90,6 +90,13 @@ def test_a_recipe_writes_the_documented_files_without_qt(arguments, tmp_path):
     assert tifffile.imread(tmp_path / "out" / "nuclei" / "masks" / "two.tif").max() == 16
 
 
+def test_a_small_recipe_imports_only_what_it_uses(arguments, tmp_path):
+    (tmp_path / "recipe.toml").write_text(f'{READ}[[step]]\nuse = "pca"')
+    script = "import sys, phenomine.cli as c; c.main(sys.argv[1:]); print(*sys.modules, file=sys.stderr)"
+    loaded = set(without_display("-c", script, *arguments).stderr.split())
+    assert "pandas" in loaded and not loaded & {"scipy", "sklearn", "skimage", "numba", "onnxruntime", "distributed"}
+
+
 def test_figures_need_no_display(arguments, tmp_path):
     finished = without_display("-m", "phenomine", *arguments, "--figures")
     assert (finished.returncode, finished.stderr) == (0, "")

@@ -8,6 +8,7 @@ import pkgutil
 import sys
 import threading
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 from functools import wraps
 from importlib import import_module
 from typing import Any, TypeVar, cast
@@ -19,12 +20,14 @@ from numba.core import event
 import phenomine_algorithms
 from phenomine_algorithms.processes import running, wait_for
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import cores
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Lets sums be vectorised, without the full fast-math's assumption that nothing is NaN or infinite.
 _REORDERING = {"reassoc", "contract", "nsz", "arcp"}
 _OPTIONS: dict[str, Any] = {"nogil": True, "fastmath": _REORDERING, "error_model": "numpy"}
+_MOST_COMPILERS = 4
 _SIGNATURES: dict[Callable[..., Any], str] = {}
 _LOADED: dict[Callable[..., Any], Callable[..., Any]] = {}
 
@@ -60,9 +63,11 @@ def load_declared(progress: Progress = SILENT) -> None:
         with event.install_listener("numba:compile", _CacheOnly()):
             _load()
     except _NotCached:
-        modules = {function.__module__ for function in list(_SIGNATURES) if function not in _LOADED}
-        with running(__name__, *modules) as compiler:
-            wait_for(compiler, progress.part(0, 0, "preparing for first use").check)
+        modules = sorted({function.__module__ for function in list(_SIGNATURES) if function not in _LOADED})
+        count = min(cores(), len(modules), _MOST_COMPILERS)
+        with ExitStack() as stack:
+            for compiler in [stack.enter_context(running(__name__, *modules[each::count])) for each in range(count)]:
+                wait_for(compiler, progress.part(0, 0, "preparing for first use").check)
         _load()
 
 

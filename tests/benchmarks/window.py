@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from functools import partial
+from pathlib import Path
 from statistics import median
 
 from benchmarks.timing import Row, medians, timed
@@ -44,8 +45,9 @@ def rows(folder):
                 ).items():
                     found = f"{seconds:.1f} s, longest stall {stall:.0f} ms"
                     yield Row(f"{work}, with the kernel cache {state}", found, target="stall 50 ms", met=stall < 50)
-        for work, (found, most) in json.loads(python("-m", __name__, "million")).items():
-            yield Row(work, f"{found:.0f} ms", target=f"{most} ms", met=found < most)
+        for arguments in (["million"], ["files", folder]):
+            for work, (found, most) in json.loads(python("-m", __name__, *arguments)).items():
+                yield Row(work, f"{found:.0f} ms", target=f"{most} ms", met=found < most)
         early, late = json.loads(python("-m", __name__, "long"))
         work = f"Memory in {ROUNDS} rounds of run, draw, close and undo: medians of rounds 21 to 50, and of the last 30"
         yield Row(work, f"{early:.0f} MB, {late:.0f} MB", target="flat", met=late < 1.1 * early)
@@ -127,6 +129,30 @@ def million(watched):
     }
 
 
+def files(watched, folder):
+    from phenomine.data.paper import Paper
+    from phenomine.session.exports import export
+    from phenomine.ui.printing import Printer
+
+    bench, documents, folder = watched.bench, watched.window.documents, Path(folder)
+    open_example(watched)
+    run(watched, "hierarchical", "read-matrix")
+    result, bench.session.path = bench.session.result("hierarchical"), folder / "saved.phenomine"
+    actions = {
+        "saving the clustered example": [documents.save],
+        "exporting it as text, Parquet and CDT": [
+            partial(documents.write_export, folder / name, partial(export, result))
+            for name in ("matrix.tsv", "matrix.parquet", "clustering.cdt")
+        ],
+        "drawing its heatmap for PNG, SVG and PDF": [
+            partial(Printer, result, "heatmap", suffix, Paper(), id, bench.printers)
+            for suffix in (".png", ".svg", ".pdf")
+        ],
+        "opening it again": [partial(documents.open_paths, [bench.session.path])],
+    }
+    return {f"Longest stall while {work}": (max(map(watched.stall, each)), 50) for work, each in actions.items()}
+
+
 def long(watched):
     import psutil
 
@@ -142,7 +168,7 @@ def long(watched):
 if __name__ == "__main__":
     from benchmarks.watching import Watched
 
-    watched = Watched()
-    print(json.dumps({"first": first, "million": million, "long": long}[sys.argv[1]](watched)), flush=True)
+    watched, measure = Watched(), {each.__name__: each for each in (first, million, files, long)}[sys.argv[1]]
+    print(json.dumps(measure(watched, *sys.argv[2:])), flush=True)
     watched.window.close_without_asking()
     os._exit(0)

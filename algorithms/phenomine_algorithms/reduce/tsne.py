@@ -1,4 +1,4 @@
-"""t-SNE by scikit-learn. It cannot be interrupted, so it runs in a process of its own: this module, as a program."""
+"""t-SNE by scikit-learn. It cannot be interrupted, so long runs get a process: this module, as a program."""
 
 import io
 import re
@@ -17,11 +17,15 @@ from phenomine_algorithms.reduce.pca import pca
 
 _MOST_INPUTS = 50
 _ITERATIONS = 1000
+MOST_POINTS_HERE = 250  # they take less time than a process takes to start
 
 
 def tsne(centred: Floats, perplexity: float, seed: int, progress: Progress = SILENT) -> Floats:
     """Two coordinates for each row, from its leading principal components."""
     scores = centred @ pca(centred, _MOST_INPUTS, progress.part(0, 0.05)).loadings
+    scores = np.pad(scores, ((0, 0), (0, 1)))  # it needs two columns to start from
+    if len(scores) <= MOST_POINTS_HERE:
+        return _embed(scores, perplexity, seed, verbose=0)
     said = list[bytes]()
 
     def report() -> None:
@@ -29,7 +33,7 @@ def tsne(centred: Floats, perplexity: float, seed: int, progress: Progress = SIL
         progress.report(0.1 + 0.9 * done / _ITERATIONS)
 
     with TemporaryFile() as given, TemporaryFile() as found:
-        np.save(given, np.pad(scores, ((0, 0), (0, 1))))  # it needs two columns to start from
+        np.save(given, scores)
         given.seek(0)
         with running(__name__, perplexity, seed, stdin=given, stdout=found, stderr=subprocess.PIPE) as process:
             listener = threading.Thread(target=said.extend, args=(process.stderr,))
@@ -42,15 +46,20 @@ def tsne(centred: Floats, perplexity: float, seed: int, progress: Progress = SIL
         if process.returncode:
             raise RuntimeError(f"t-SNE failed:\n{b''.join(said[-10:]).decode(errors='replace')}")
         found.seek(0)
-        return np.load(found).astype(float)
+        return np.load(found)
+
+
+def _embed(scores: Floats, perplexity: float, seed: int, verbose: int) -> Floats:
+    from sklearn.manifold import TSNE
+
+    model = TSNE(perplexity=perplexity, max_iter=_ITERATIONS, random_state=seed, verbose=verbose)
+    return model.fit_transform(scores).astype(float)
 
 
 def _serve(perplexity: float, seed: int) -> None:
-    from sklearn.manifold import TSNE
-
     scores = np.load(io.BytesIO(sys.stdin.buffer.read()))
     with redirect_stdout(sys.stderr):
-        places = TSNE(perplexity=perplexity, max_iter=_ITERATIONS, random_state=seed, verbose=2).fit_transform(scores)
+        places = _embed(scores, perplexity, seed, verbose=2)
     np.save(sys.stdout.buffer, places)
 
 

@@ -8,6 +8,7 @@ from phenomine.steps.reduction import coordinates_view, with_coordinates
 from phenomine.steps.step import Context, Step
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.normalize.standardize import Standardizer
+from phenomine_algorithms.reduce.tsne import MOST_POINTS_HERE, tsne
 
 _MOST_POINTS = 200_000
 
@@ -34,9 +35,10 @@ class Tsne(Step):
     def unsuited(cls, data: Dataset) -> str | None:
         return too_few(data, 5)
 
-    def run(self, data: Dataset, context: Context) -> Result:
-        from phenomine_algorithms.reduce.tsne import tsne
+    def late_imports(self, data: Dataset) -> list[str]:
+        return ["sklearn.manifold"] * (len(data.values) <= MOST_POINTS_HERE)
 
+    def run(self, data: Dataset, context: Context) -> Result:
         if len(data.values) > _MOST_POINTS:
             raise InputError(f"t-SNE takes at most {_MOST_POINTS:,} points, not {data.observations}. Select fewer.")
         notes, perplexity = preparation_notes(self.scale, data), min(self.perplexity, (len(data.values) - 1) / 3)

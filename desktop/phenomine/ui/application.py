@@ -3,6 +3,7 @@
 import gc
 import signal
 import sys
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from pyqtgraph.util.garbage_collector import GarbageCollector
@@ -10,9 +11,11 @@ from PySide6.QtCore import QMargins, QTimer
 from PySide6.QtWidgets import QApplication
 
 from phenomine import __version__
+from phenomine.formats.files import data_folder
 from phenomine.ui import theme
 from phenomine.ui.faults import FaultReporter
 from phenomine.ui.window import MainWindow
+from phenomine_algorithms.processes import running
 
 
 def run_window(files: list[Path]) -> int:
@@ -22,7 +25,21 @@ def run_window(files: list[Path]) -> int:
     sys.excepthook = lambda kind, error, trace: reporter.raised.emit(error)
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Qt's loop would never let Python see it
     QTimer.singleShot(0, lambda: window.documents.start(files))
-    return application.exec()
+    with ExitStack() as processes:
+        QTimer.singleShot(1000, lambda: _compile_kernels(processes))
+        return application.exec()
+
+
+def _compile_kernels(processes: ExitStack) -> None:
+    """Once for each version, while the user is still finding a file: `pip install` leaves their cache empty."""
+    if not (mark := data_folder() / f"compiled-{__version__}").exists():
+        compiler = processes.enter_context(running("phenomine_algorithms.kernels"))
+
+        @processes.callback
+        def remember() -> None:
+            if compiler.poll() == 0:
+                with suppress(OSError):
+                    mark.touch()
 
 
 def start(application: QApplication) -> MainWindow:
