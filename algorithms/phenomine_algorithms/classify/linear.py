@@ -28,7 +28,8 @@ class Linear(Model):
         used = values if self.columns is None else values[:, self.columns]
         used = used if self.basis is None else used @ self.basis.T
         flat = self.weights.reshape(self.intercepts.size, used.shape[1]).astype(used.dtype, copy=False)
-        found = (used @ flat.T).reshape(len(values), *self.intercepts.shape).transpose(1, 0, 2)
+        # Unlike @, dot lets go of the GIL even if the result is small.
+        found = np.dot(used, flat.T).reshape(len(values), *self.intercepts.shape).transpose(1, 0, 2)
         found = found + self.intercepts[:, None]
         return np.dstack([np.full(found.shape, self.threshold), found]) if found.shape[2] == 1 else found
 

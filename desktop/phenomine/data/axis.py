@@ -126,6 +126,8 @@ class Axis:
 def as_numbers(column: pd.Series) -> Floats | None:
     if pd.api.types.is_numeric_dtype(column):
         return column.to_numpy(dtype=float, na_value=np.nan)
+    if len(column) > 1000 and as_numbers(column.iloc[:100]) is None:  # Arrow is slow to give up
+        return None
     try:
         text = column.astype("str").str.replace(",", ".", regex=False)
         return text.astype("float64[pyarrow]").to_numpy(dtype=float, na_value=np.nan)

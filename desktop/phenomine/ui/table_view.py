@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -43,8 +43,8 @@ class TableModel(QAbstractTableModel):
         self.frame, self._keys, self.editing = table.frame, table.keys, editing
         self.marked = np.zeros(len(self.frame), dtype=bool)
         self.rows: Ints = np.arange(len(self.frame))  # the frame's rows, as shown
-        self._columns = [column.array for _, column in self.frame.items()]
-        self._numeric = [pd.api.types.is_numeric_dtype(kind) for kind in self.frame.dtypes]
+        self._column = cache(lambda position, frame=self.frame: frame.iloc[:, position].array)
+        self._numeric = [kind.kind in "biuf" for kind in self.frame.dtypes]
         self._is_summary = is_summary(self.frame)
         self._mark = theme.faded(theme.SELECTED, 0.16)
 
@@ -52,19 +52,19 @@ class TableModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.rows)
 
     def columnCount(self, parent: Index = _NO_PARENT) -> int:
-        return 0 if parent.isValid() else len(self._columns)
+        return 0 if parent.isValid() else len(self._numeric)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = _DISPLAY) -> Any:
         return self.frame.columns[section] if role == _DISPLAY and orientation == Qt.Orientation.Horizontal else None
 
     def data(self, index: Index, role: int = _DISPLAY) -> Any:
         if role == _DISPLAY:
-            text = cell_text(self._columns[index.column()][self.rows[index.row()]])
+            text = cell_text(self._column(index.column())[self.rows[index.row()]])
             return cell_text(float(text)) if self._is_summary and re.fullmatch(r"-?\d+\.\d+", text) else text
         if role == _BACKGROUND and self.marked[self.rows[index.row()]]:
             return self._mark
         if role in (_EDIT, _TOOLTIP):  # with every digit, as it is exported
-            value = self._columns[index.column()][self.rows[index.row()]]
+            value = self._column(index.column())[self.rows[index.row()]]
             text = "" if pd.isna(value) else str(value)
             return text if role == _EDIT else tip(text)
         return _RIGHT if role == _ALIGNMENT and self._numeric[index.column()] else None
