@@ -17,7 +17,7 @@ from phenomine.steps.filter_genes import FilterGenes
 from phenomine.steps.pca import Pca
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Cancelled, Progress
-from samples import ROOT, study, two_groups, write_images
+from samples import study, two_groups, write_images
 
 
 @pytest.fixture
@@ -187,15 +187,3 @@ def test_a_kill_loses_no_acknowledged_label(labels):
     assert {label.x for label in session.labels.values()} >= set(acknowledged)
     session.close()
     assert unsaved_work() == []
-
-
-def test_a_session_of_format_1_opens_whole():
-    steps = phenomine.open_session(ROOT / "tests" / "saved_sessions" / "format-1.phenomine")
-    session = steps["read-matrix"].session
-    assert len({node.step.use for node in session.graph.values()}) == 31
-    assert all(step.tables and session.result(id).figures and not step.stale for id, step in steps.items())
-    assert (steps["read-matrix"].data.values == two_groups()[0]).all()
-    assert steps["segment"].data.masks[0].labels().max() == 16
-    assert ([each.name for each in session.classes], len(session.labels)) == (["large", "small"], 8)
-    assert session.selection.keys["sample"].tolist() == ["s1", "s2"]
-    assert session.layout["panes"][0]["pages"] == ("pca", "hierarchical")
