@@ -315,7 +315,7 @@ def test_the_label_menu_exports_and_imports(teacher, pick, tmp_path):
 
 
 def test_cells_whose_images_are_gone_cannot_be_accepted(teacher, new_user, tmp_path):
-    teacher.window.documents.about_to_save.emit()
+    teacher.window.sessions.about_to_save.emit()
     teacher.session.save(tmp_path / "cells.phenomine")
     (tmp_path / "images").rename(tmp_path / "elsewhere")
     teacher = new_user()

@@ -47,7 +47,7 @@ def test_the_boundary_follows_its_slider_and_is_saved(opened, tmp_path):
     opened.click_point(*values[3, 20:22])
     assert opened.selected("sample") == {"s3"}
     reading = canvas.reading.text()
-    opened.window.documents.about_to_save.emit()
+    opened.window.sessions.about_to_save.emit()
     opened.session.save(tmp_path / "saved.phenomine")
     opened.window.documents.open_paths([tmp_path / "saved.phenomine"])
     opened.settle()

@@ -41,9 +41,9 @@ class Command:
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     """The commands by menu; None is a separator."""
     bench, documents, workspace = window.workbench, window.documents, window.workspace
-    tables = DataExport(bench, workspace, documents)
-    exports = export.Exports(bench, workspace, documents, window)
-    label_files = LabelFiles(bench, documents, window)
+    tables = DataExport(bench, workspace, window.outbox)
+    exports = export.Exports(bench, workspace, window.outbox, window)
+    label_files = LabelFiles(bench, window.outbox, window)
 
     def has_steps() -> bool:
         return bool(bench.session.graph)
@@ -88,7 +88,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     steps = [kind for kind in CATALOGUE.values() if kind.in_catalogue and kind.takes]
     return {
         "&File": [
-            Command("new", "New session", documents.new_session, "Ctrl+N"),
+            Command("new", "New session", window.sessions.new, "Ctrl+N"),
             Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
             Command("paste", "Paste a table", documents.paste, "Ctrl+V"),
             Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
@@ -104,8 +104,8 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
             Command("relink", "Relink moved images…", documents.relink_images, "", has_steps),
             None,
-            Command("save", "Save", documents.save, "Ctrl+S", has_steps, "content-save-outline"),
-            Command("save-as", "Save as…", documents.save_as, "Ctrl+Shift+S", has_steps),
+            Command("save", "Save", window.sessions.save, "Ctrl+S", has_steps, "content-save-outline"),
+            Command("save-as", "Save as…", window.sessions.save_as, "Ctrl+Shift+S", has_steps),
             None,
             Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
             Command("export-script", "Export Python script…", exports.script, "", has_steps),

@@ -5,14 +5,14 @@ from pathlib import Path
 
 from phenomine.data.result import Result
 from phenomine.session.exports import CLUSTERING, KINDS, MATRIX, Writers, exports_of, table_writers
-from phenomine.ui.documents import Documents
+from phenomine.ui.outbox import Outbox
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workspace import Workspace
 
 
 class DataExport:
-    def __init__(self, workbench: Workbench, workspace: Workspace, documents: Documents) -> None:
-        self._workbench, self._workspace, self._documents = workbench, workspace, documents
+    def __init__(self, workbench: Workbench, workspace: Workspace, outbox: Outbox) -> None:
+        self._workbench, self._workspace, self._outbox = workbench, workspace, outbox
 
     def table(self) -> None:
         if (page := self._workspace.current) and page.table and page.tables:
@@ -47,12 +47,12 @@ class DataExport:
                 if writers := kinds(exports_of(result)):
                     self._offer(noun, name, writers)
                 else:
-                    self._documents.told.emit(otherwise)
+                    self._workbench.told.emit(otherwise)
 
             self._workbench.with_result(page.id, page, offer)
 
     def _offer(self, noun: str, name: str, writers: Mapping[tuple[str, str], Callable[[Path], None]]) -> None:
-        self._documents.export_as(f"Export the {noun}", name, writers)
+        self._outbox.export_as(f"Export the {noun}", name, writers)
 
 
 def _by_kind(writers: Writers) -> dict[tuple[str, str], Callable[[Path], None]]:

@@ -15,7 +15,7 @@ from phenomine.session.script import write_script
 from phenomine.steps.classifying.model_file import SUFFIX, write_model
 from phenomine.steps.classifying.trained import required_model
 from phenomine.ui.canvases.base import Canvas
-from phenomine.ui.documents import Documents
+from phenomine.ui.outbox import Outbox
 from phenomine.ui.printing import Printed, Printer, as_bytes, print_picture, write_printed
 from phenomine.ui.result_page import ResultPage
 from phenomine.ui.widgets import choose, combo, label, say
@@ -27,9 +27,9 @@ _FIGURE_KINDS = {".pdf": "PDF", ".svg": "SVG", ".png": "PNG"}
 
 
 class Exports(QObject):
-    def __init__(self, workbench: Workbench, workspace: Workspace, documents: Documents, window: QWidget) -> None:
+    def __init__(self, workbench: Workbench, workspace: Workspace, outbox: Outbox, window: QWidget) -> None:
         super().__init__(window)
-        self._workbench, self._workspace, self._documents, self._window = workbench, workspace, documents, window
+        self._workbench, self._workspace, self._outbox, self._window = workbench, workspace, outbox, window
         self._suffix, self._paper = ".pdf", Paper()  # as last chosen
 
     def recipe(self) -> None:
@@ -44,7 +44,7 @@ class Exports(QObject):
         def write(path: Path) -> None:
             write_model(required_model(results.get(node.result), node.name), path)
 
-        self._documents.export(node.name, SUFFIX, "Model", write)
+        self._outbox.export(node.name, SUFFIX, "Model", write)
 
     def figure(self) -> None:
         if not ((page := self._workspace.current) and page.canvas and page.figures):
@@ -54,17 +54,17 @@ class Exports(QObject):
         def choose_file(suffix: str, paper: Paper) -> None:
             self._suffix, self._paper, name = suffix, paper, page.figures.current_name if page.figures else ""
             title = f"{page.id}-{name}"
-            self._documents.choose_export(title, suffix, _FIGURE_KINDS[suffix], lambda path: self._print(page, path))
+            self._outbox.choose_export(title, suffix, _FIGURE_KINDS[suffix], lambda path: self._print(page, path))
 
         FigureDialog(self._window, self._suffix, self._paper, choose_file).open()
 
     def report(self) -> None:
-        self._documents.choose_export(self._workbench.session.name, ".html", "Report", self._report)
+        self._outbox.choose_export(self._workbench.session.name, ".html", "Report", self._report)
 
     def _steps(self, suffix: str, kind: str, write: Callable[..., object]) -> None:
         session = self._workbench.session
         graph, labelling = session.graph, session.labelling()
-        self._documents.export(session.name, suffix, kind, lambda path: write(graph, labelling, path))
+        self._outbox.export(session.name, suffix, kind, lambda path: write(graph, labelling, path))
 
     def _print(self, page: ResultPage, path: Path) -> None:
         bench, canvas, name = self._workbench, page.canvas, (page.figures and page.figures.current_name) or ""
@@ -72,7 +72,7 @@ class Exports(QObject):
             return
 
         def write(printed: Printed) -> None:
-            self._documents.write_export(path, lambda path: write_printed(printed, path))
+            self._outbox.write_export(path, lambda path: write_printed(printed, path))
 
         def draw(result: Result) -> None:
             if (
@@ -104,7 +104,7 @@ class Exports(QObject):
         def draw(results: dict[str, Result]) -> None:
             wanted = [(id, figure) for id, result in results.items() for figure in result.figures]
             if len(pictures) == len(wanted):
-                self._documents.write_export(path, lambda path: write(path, results))
+                self._outbox.write_export(path, lambda path: write(path, results))
                 return
             bench.told.emit(f"Drawing figure {len(pictures) + 1} of {len(wanted)} for the report")
             id, figure = wanted[len(pictures)]

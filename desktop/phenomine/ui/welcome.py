@@ -8,7 +8,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPushButton, QWidget
 
 from phenomine.ui import theme
-from phenomine.ui.documents import Documents, recent_sessions
+from phenomine.ui.documents import Documents
+from phenomine.ui.settings import recent_sessions
 from phenomine.ui.widgets import button, column, label, named, row, tip
 from phenomine_resources import EXAMPLES
 

@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from phenomine_algorithms.errors import InputError
+
 Widget = TypeVar("Widget", bound=QWidget)
 
 
@@ -176,6 +178,13 @@ def show_message(parent: QWidget, text: str, details: str = "", *, is_problem: b
     box.setDetailedText(details)
     box.open()
     return box
+
+
+def complain(parent: QWidget, error: Exception) -> None:
+    """Say what was wrong with the user's input. Any other error is a fault, and goes on up."""
+    if not isinstance(error, InputError):
+        raise error
+    show_message(parent, str(error))
 
 
 def ask(

@@ -15,6 +15,8 @@ from phenomine.ui.browser import Browser
 from phenomine.ui.commands import Command, menus
 from phenomine.ui.documents import Documents
 from phenomine.ui.import_preview import ImportPreview
+from phenomine.ui.outbox import Outbox
+from phenomine.ui.session_files import SessionFiles
 from phenomine.ui.status import StatusBar
 from phenomine.ui.step_dock import StepDock
 from phenomine.ui.welcome import Welcome
@@ -29,7 +31,9 @@ class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
         bench = self.workbench = Workbench(Session(Store.durable()), self)
-        self.documents = Documents(bench, self)
+        self.outbox = Outbox(bench, self)
+        self.sessions = SessionFiles(bench, self.outbox, self)
+        self.documents = Documents(bench, self.sessions, self)
         self.browser, self.steps, self.workspace = Browser(bench), StepDock(bench), Workspace(bench)
         self.welcome, self.status = Welcome(self.documents), StatusBar(bench)
         self._may_close = False
@@ -62,8 +66,7 @@ class MainWindow(QMainWindow):
         self.workspace.edit_requested.connect(self.edit_step)
         self.steps.wanted.connect(self._docks[1].show)
         self.documents.form_wanted.connect(self.steps.new_step)
-        self.documents.about_to_save.connect(self._keep_views)
-        self.documents.told.connect(self.status.tell)
+        self.sessions.about_to_save.connect(self._keep_views)
         bench.told.connect(self.status.tell)
         bench.ran.connect(self._show_result)
         bench.steps_changed.connect(self._follow_page)
@@ -116,7 +119,7 @@ class MainWindow(QMainWindow):
             self.workbench.close()
         else:
             event.ignore()
-            self.documents.after_saving(self.close_without_asking)
+            self.sessions.after_saving(self.close_without_asking)
 
     def close_without_asking(self) -> None:
         self._may_close = True

@@ -13,9 +13,10 @@ from phenomine.formats.label_table import label_table, read_labels
 from phenomine.formats.tsv import write_table
 from phenomine.session import labelling
 from phenomine.session.outputs import write_class_masks, write_crops, write_masks
-from phenomine.ui.documents import Documents
 from phenomine.ui.editors import TABLE_FILES
 from phenomine.ui.labelling.coach import Coach
+from phenomine.ui.outbox import Outbox
+from phenomine.ui.settings import last_folder
 from phenomine.ui.widgets import show_message
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workers import Task
@@ -24,13 +25,13 @@ from phenomine_algorithms.progress import Progress
 
 
 class LabelFiles:
-    def __init__(self, workbench: Workbench, documents: Documents, window: QWidget) -> None:
-        self._workbench, self._documents, self._window = workbench, documents, window
+    def __init__(self, workbench: Workbench, outbox: Outbox, window: QWidget) -> None:
+        self._workbench, self._outbox, self._window = workbench, outbox, window
 
     def export_labels(self) -> None:
         session = self._workbench.session
         labels = session.labelling()
-        self._documents.export(
+        self._outbox.export(
             f"{session.name}-labels", ".csv", "Labels", lambda path: write_table(label_table(labels), path)
         )
 
@@ -43,7 +44,7 @@ class LabelFiles:
             else:
                 self._workbench.told.emit(f"Imported {counted(len(imported.labels), 'label')}.")
 
-        if name := QFileDialog.getOpenFileName(self._window, "Import labels", self._documents.folder, TABLE_FILES)[0]:
+        if name := QFileDialog.getOpenFileName(self._window, "Import labels", last_folder(), TABLE_FILES)[0]:
             task = Task("Importing labels", lambda: lambda _: read_labels(Path(name)), add, self._complain)
             self._workbench.files.submit(task)
 
@@ -65,7 +66,7 @@ class LabelFiles:
 
     def _export(self, what: str, write: Callable[[Path, Progress], object]) -> None:
         title = f'Export {what}: choose where to make the folder "{what}"'
-        if name := QFileDialog.getExistingDirectory(self._window, title, self._documents.folder):
+        if name := QFileDialog.getExistingDirectory(self._window, title, last_folder()):
             # Always a new folder: files left from an earlier export would pass for part of this one.
             folders = (Path(name) / (f"{what}-{number}" if number > 1 else what) for number in count(1))
             folder = next(each for each in folders if not each.exists())
