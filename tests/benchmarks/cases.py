@@ -94,9 +94,7 @@ CASES = [
     Case("filter", "filter-genes", ALL, {"by": "differential", "group": "group", "top": 40}),
     normalising("log2", None, None, "counts", SIZES),
     normalising("glog", None, None, "counts", SIZES),
-    normalising(
-        "tmm", in_r("edgeR", "cpm(calcNormFactors(DGEList(E)), log = TRUE)"), equal(values), "counts", SIZES
-    ),
+    normalising("tmm", in_r("edgeR", "cpm(calcNormFactors(DGEList(E)), log = TRUE)"), equal(values), "counts", SIZES),
     normalising("quantile", in_r("limma", "normalizeQuantiles(E)"), equal(values)),
     normalising("loess", in_r("limma", 'normalizeCyclicLoess(E, method = "fast")'), None, peer_inputs=MODEST, least=10),
     Case("scale", "center-scale", ALL, {}, "matrix", in_python("scikit-learn", peers.standardised), equal(values)),
@@ -119,7 +117,12 @@ CASES = [
         *("pca", ALL, {}, "matrix", in_python("scikit-learn", peers.principal_components)),
         *(equal(column("variance", "variance"), 0.01), WHOLE, 5),
     ),
-    Case("region", "pick-region", SIZES, {"source": "pca", "table": "loadings", "x": "PC1", "y": "PC2", "outline": OUTLINE}),
+    Case(
+        "region",
+        "pick-region",
+        SIZES,
+        {"source": "pca", "table": "loadings", "x": "PC1", "y": "PC2", "outline": OUTLINE},
+    ),
     Case(
         "svd",
         *("svd", WHOLE, {}, "matrix", in_python("scikit-learn", peers.singular_values)),
@@ -171,8 +174,14 @@ CASES = [
     classifying("svm", inputs=SIZES),
     classifying("kernel-least-squares"),
     classifying("lasso", inputs=WHOLE),
-    classifying("ridge", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0, type.measure = "class")$cvm)')),
-    classifying("elastic-net", in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0.5, type.measure = "class")$cvm)')),
+    classifying(
+        "ridge",
+        in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0, type.measure = "class")$cvm)'),
+    ),
+    classifying(
+        "elastic-net",
+        in_r("glmnet", 'min(cv.glmnet(t(E), s$group, family = "binomial", alpha = 0.5, type.measure = "class")$cvm)'),
+    ),
     classifying("network", cross_validated("neural_network", "MLPClassifier", hidden_layer_sizes=24)),
     classifying("forest", cross_validated("ensemble", "RandomForestClassifier", n_estimators=200, n_jobs=-1)),
     Case("classify", "classify", ALL, TARGET),

@@ -119,7 +119,9 @@ def embedding(values, _):
     from sklearn.decomposition import PCA
     from sklearn.manifold import TSNE
 
-    return TSNE(perplexity=min(30, (len(values) - 1) / 3)).fit_transform(PCA(min(50, len(values))).fit_transform(values))
+    return TSNE(perplexity=min(30, (len(values) - 1) / 3)).fit_transform(
+        PCA(min(50, len(values))).fit_transform(values)
+    )
 
 
 def autoencoder(values, _):
@@ -144,7 +146,9 @@ def mixture(values, _):
     from sklearn.mixture import GaussianMixture
 
     genes = np.ascontiguousarray(values.T)
-    return min(GaussianMixture(k, covariance_type="diag", tol=1e-4, random_state=0).fit(genes).bic(genes) for k in range(1, 9))
+    return min(
+        GaussianMixture(k, covariance_type="diag", tol=1e-4, random_state=0).fit(genes).bic(genes) for k in range(1, 9)
+    )
 
 
 def hidden_markov_model(values, _):

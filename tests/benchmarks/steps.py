@@ -19,9 +19,9 @@ from benchmarks.cases import CASES
 from benchmarks.inputs import WRITERS
 from benchmarks.peers import Missing
 from benchmarks.timing import repeated
+from phenomine.api import Outcome
 from phenomine.session.recipe import read_recipe
 from phenomine.session.session import Session
-from phenomine.api import Outcome
 from samples import ROOT
 from virtual_screen import virtual_screen
 
@@ -47,7 +47,10 @@ def rows(folder):
         wanted = set(chosen("CASES", [case.id for case in CASES if input in case.inputs]))
         for case in reversed(CASES):
             if case.id in wanted:
-                wanted |= {case.input, *(case.settings.get(name) for name in ("model", "source") if case.use != "classify")}
+                wanted |= {
+                    case.input,
+                    *(case.settings.get(name) for name in ("model", "source") if case.use != "classify"),
+                }
         if cases := [case for case in CASES if case.id in wanted]:
             with tempfile.TemporaryDirectory(dir=folder) as own:
                 WRITERS[input](Path(own), input)

@@ -132,7 +132,7 @@ def test_it_gives_what_it_declares(outcome):
     assert isinstance(outcome.data, step.gives or type(None))
     assert outcome.headline.endswith(".") and outcome.tables
     assert step.in_methods[0].isupper() and not step.in_methods.endswith(".")
-    assert len(step.help()) > 1 and all(field.title and field.description for field in type(step).model_fields.values())
+    assert len(step.help()) > 2 and all(field.title and field.description for field in type(step).model_fields.values())
 
 
 def test_it_survives_save_and_reopen(outcome):

@@ -19,8 +19,10 @@ from phenomine_algorithms.progress import SILENT, Progress
 class AnnotateGenes(Annotating):
     """Adds what a table says about each gene or probe, such as its symbol.
 
-    The table may be a GEO platform table, a .chip file, or any sheet with a column of the matrix's ids. Gene sets and
-    Collapse probes can then use its symbols.
+    Use it when the rows are probes, and Gene set test or Collapse probes needs their symbols. The table may be a GEO
+    platform table, a .chip file, or any sheet with a column of the matrix's ids.
+
+    Check how many genes were matched. The new columns are in the table Genes.
     """
 
     use = "annotate-genes"

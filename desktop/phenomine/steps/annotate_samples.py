@@ -18,8 +18,13 @@ from phenomine_algorithms.progress import SILENT, Progress
 class AnnotateSamples(Annotating):
     """Adds what a sheet says about each sample, such as its treatment or its outcome.
 
-    The sheet has a column of the samples' ids, in any order. A CLS file, or a single column of classes, has no ids
-    and is matched by position. To change a few cells instead, double-click them in the table Samples.
+    Use it when the matrix came without groups, or to add more columns. The sheet has a column of the samples' ids, in
+    any order.
+
+    Check how many samples were matched. The new columns are in the table Samples, and can colour any plot.
+
+    A CLS file, or a single column of classes, has no ids and is matched by position. To change a few cells instead,
+    double-click them in the table Samples.
     """
 
     use = "annotate-samples"

@@ -18,6 +18,10 @@ from phenomine_algorithms.errors import InputError
 class AssignClusters(Step):
     """Puts new samples, or new genes, in the clusters that k-means, a map or a mixture found.
 
+    Use it to place later data in clusters that you have already interpreted, without changing them.
+
+    The table gives each new item's cluster. Every item gets one, however poorly it fits.
+
     New samples are given as they were read: they go through the same steps as the old ones did, with what those
     learned. New genes must be measured in the same samples, and prepared alike. Genes and samples are matched by id.
     """

@@ -20,9 +20,13 @@ from phenomine_algorithms.reduce.autoencoder import encode, train_autoencoder
 class Autoencoder(Transform):
     """Trains a small network to describe each sample by a few codes, from which it can rebuild the sample.
 
-    It starts as PCA and learns curved patterns from there. 15% of the samples decide when to stop, and another 15%
-    compare it with PCA. If its error is no lower than PCA's, there is no curvature that it could learn, and PCA is the
-    simpler choice. Wide data enter as their first 100 principal components.
+    Use it with hundreds of samples, when you suspect curved patterns that PCA would need many components for.
+
+    Each point is a sample, placed by its codes. If the error is no lower than PCA's, there is no curvature that it
+    could learn, and PCA is the simpler choice.
+
+    It starts as PCA and learns from there. 15% of the samples decide when to stop, and another 15% compare it with PCA.
+    Wide data enter as their first 100 principal components.
     """
 
     use = "autoencoder"

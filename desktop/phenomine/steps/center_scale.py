@@ -17,8 +17,10 @@ from phenomine_algorithms.progress import SILENT, Progress
 class CenterScale(Transform):
     """Moves each gene, or each sample, to 0, and can give all the same spread.
 
-    Centred genes are compared by how they change, not by how bright they are. Scaling also makes faint changes count
-    as much as strong ones.
+    Use it before clustering, so that genes are compared by how they change, not by how bright they are. Scaling also
+    makes faint changes count as much as strong ones.
+
+    Values are now above or below the usual level: in the heatmap red is above, and blue below.
     """
 
     use = "center-scale"

@@ -36,9 +36,15 @@ class TargetChoice(BaseModel):
 class Classify(ModelChoice, TargetChoice, Step):
     """Learns to predict a column such as the subtype, and measures how often it is wrong on samples it has not seen.
 
+    Use it to learn whether the values can tell known classes apart, and to get a model for new samples. The lasso also
+    gives a short signature of genes.
+
+    The headline is the error to expect on new samples; compare it with always guessing the commonest class. In the
+    confusion matrix, calls off the diagonal are wrong; click a square to select its samples. The headline is usually
+    above the lowest point of the tuning curve, which is flattered by being the lowest.
+
     Cross-validation hides one fold of the samples at a time, and repeats without them every step above that learned
-    from samples, and the tuning too. So the headline is usually above the lowest point of the tuning curve. Use Predict
-    new samples to apply the model to another file.
+    from samples, and the tuning too. Use Predict new samples to apply the model to another file.
     """
 
     use = "classify"

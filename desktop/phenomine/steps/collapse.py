@@ -21,7 +21,10 @@ from phenomine_algorithms.progress import SILENT, Progress
 class Collapse(Transform):
     """Makes one row for each gene out of its probes.
 
-    Probes without a symbol are left out. With no column, rows that have the same id are combined.
+    Use it to count each gene once, or before merging data from different platforms.
+
+    The rows are now named by symbol. Probes without a symbol are left out. With no column, rows that have the same id
+    are combined.
     """
 
     use = "collapse"

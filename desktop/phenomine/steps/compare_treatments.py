@@ -33,8 +33,10 @@ _ASSOCIATION = (
 class CompareTreatments(Step):
     """Shows how often each therapy succeeded among the past patients who were most like a new one.
 
-    The data are past patients, with their therapy and outcome. A wide interval means that few similar patients had
-    that therapy. It is an association in past data: only a randomised trial shows what a therapy causes.
+    Use it on past patients whose therapy and outcome are known, to see what happened to those like a new one.
+
+    Compare the therapies' rates of success. A wide interval means that few similar patients had that therapy. It is an
+    association in past data: only a randomised trial shows what a therapy causes.
     """
 
     use = "compare-treatments"

@@ -23,9 +23,12 @@ from phenomine_algorithms.significance.linear_model import rank
 class CorrectBatch(Transform):
     """Removes the differences between batches, such as days or laboratories, from every gene.
 
-    Use it for plots and clustering: in the PCA the batches should mix afterwards. If the groups of interest are spread
-    unevenly over the batches, name them, so that their differences stay. Tests do not use the corrected values; they
-    take the batch as a covariate.
+    Use it for plots and clustering when the samples group by batch. If the groups of interest are spread unevenly over
+    the batches, name them, so that their differences stay.
+
+    In a PCA the batches should mix afterwards, while the groups of interest stay apart.
+
+    Tests do not use the corrected values; they take the batch as a covariate.
     """
 
     use = "correct-batch"

@@ -32,8 +32,11 @@ class Correction(NamedTuple):
 class CorrectNuclei(Step):
     """Splits, merges, deletes and draws nuclei, as you did with the tools beside the image.
 
-    Each correction is kept as the stroke that made it, so it is made again when the nuclei are found again. One that
-    then changes nothing is kept, and listed here.
+    Use the tools for the few outlines that are wrong. If many are, edit Find nuclei instead.
+
+    The image shows the corrected outlines. A correction that changes nothing is kept, and listed here.
+
+    Each correction is kept as the stroke that made it, so it is made again when the nuclei are found again.
     """
 
     use = "correct-nuclei"

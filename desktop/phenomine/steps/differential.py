@@ -24,9 +24,12 @@ from phenomine_algorithms.significance.linear_model import LinearFit, fit_linear
 class Differential(Comparison):
     """Finds the genes that differ between groups, and says how many of them to expect by chance.
 
-    q is the share of false discoveries in the list down to that gene. The moderated test is limma's: it borrows
-    strength across genes, so it works with few samples. In the volcano plot the two-fold lines are a guide, not the
-    test. The p-values should be flat, apart from a peak at 0.
+    Use it to compare groups that you knew beforehand, such as treated and control. The moderated test is limma's: it
+    borrows strength across genes, so it works with few samples.
+
+    In the volcano plot each point is a gene: the farther to a side, the larger its change, and the higher, the surer.
+    The two-fold lines are a guide, not the test. In the table, q is the share of false discoveries in the list down to
+    that gene. The p-values should be flat, apart from a peak at 0.
 
     Linear values are logged first, and counts filtered and normalised. Filters by variance or by group above this step
     are passed over, and a corrected batch becomes a covariate. Groups that were clustered from the same values get no

@@ -25,7 +25,10 @@ _DOSES = r".*(dose|conc).*"
 class DoseResponse(Step):
     """Fits a four-parameter logistic curve to a readout against the dose, for each compound.
 
-    The EC50 is the dose that gives half of the change. It is left empty if that lies outside the doses tried.
+    Use it after Score the screen, when the plate map gives each well's dose.
+
+    The points should follow the curve, which should level off at both ends. The EC50 is the dose that gives half of the
+    change. It is left empty if that lies outside the doses tried.
     """
 
     use = "dose-response"

@@ -24,8 +24,10 @@ Edits = dict[str, dict[str, Annotated[str, BeforeValidator(str)]]]  # the new te
 class EditAnnotations(Annotating):
     """Holds the changes that you typed into the table of samples or of genes.
 
-    Double-click a cell of either table to change it, or right-click to add a column. The steps below then go out of
-    date, and Undo takes back one change at a time. Ids never change.
+    Use it to correct a few entries: double-click a cell of either table to change it, or right-click to add a column.
+
+    The tables show the changed entries, and the steps below go out of date. Undo takes back one change at a time. Ids
+    never change.
     """
 
     use = "edit-annotations"

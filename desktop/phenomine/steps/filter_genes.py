@@ -22,8 +22,10 @@ from phenomine_algorithms.significance.anova import f_statistics
 class FilterGenes(Transform):
     """Keeps the genes that vary most, differ most between groups, are brightest, or have few gaps.
 
-    Most genes hardly change and only add noise. Genes picked for differing between groups will separate those groups
-    in any plot, even in pure noise; cross-validation picks them afresh in each fold, so its error stays honest.
+    Use it before clustering or classifying, since most genes hardly change and only add noise.
+
+    The heatmap shows the genes that are left. Genes picked for differing between groups will separate those groups in
+    any plot, even in pure noise; cross-validation picks them afresh in each fold, so its error stays honest.
     """
 
     use = "filter-genes"

@@ -54,8 +54,11 @@ class _Wells:
 class FindHits(ControlChoice, _Subject, Step):
     """Ranks the genes whose wells differ from the rest of their plates, with p- and q-values.
 
-    Wells are the replicates, never cells. Z′ above 0.5 means that a plate's controls are well apart. Look at the plates
-    for edge effects, and click a hit to see its cells.
+    Use it after Score the screen, best of all with a plate map that names the controls and what each well got. Wells
+    are the replicates, never cells.
+
+    The strongest hits come first, and q is the share of false discoveries down to each. Z′ above 0.5 means that a
+    plate's controls are well apart. Look at the plates for edge effects, and click a hit to see its cells.
     """
 
     use = "find-hits"

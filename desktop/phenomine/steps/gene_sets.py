@@ -19,6 +19,12 @@ from phenomine_algorithms.significance.linear_model import fit_linear
 class GeneSets(Comparison):
     """Finds the pathways or other gene sets whose genes differ between two groups more than the other genes do.
 
+    Use it to learn which processes lie behind a difference. It needs a .gmt file of sets, such as MSigDB's, and the
+    genes' symbols.
+
+    The sets come surest first, each with the direction in which its genes moved; q is the share of false discoveries
+    down to that set. Click a set's row to mark its genes in every other view.
+
     This is limma's camera, which allows for the genes of a set moving together. It uses every gene's moderated t, so no
     cutoff is needed. A gene with several probes is represented by its brightest.
     """

@@ -20,8 +20,11 @@ from phenomine_algorithms.normalize.standardize import Standardizer
 class Hierarchical(Step):
     """Draws a heatmap in which similar genes, and similar samples, stand side by side.
 
-    Hierarchical clustering joins the two closest groups again and again. The trees show the joins: the shorter the
-    branches, the more alike the groups. Blocks of one colour are genes that rise or fall together.
+    Use it to see all the values at once, and to find groups without saying how many there are.
+
+    Blocks of one colour are genes that rise or fall together. The trees show how the two closest groups were joined
+    again and again: the shorter the branches, the more alike the groups. Click a branch to select it, or drag across a
+    tree to cut it into clusters.
     """
 
     use = "hierarchical"

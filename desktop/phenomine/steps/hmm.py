@@ -21,9 +21,12 @@ from phenomine_algorithms.errors import InputError
 class Hmm(Step):
     """Describes each gene's time course as a path through a few states, such as down, level and up.
 
-    All genes share the states and the chances of moving between them, which Baum-Welch learns. Each gene's likeliest
-    path is drawn over its profile. Use log ratios or centred genes. Missing values are passed over, and the time points
-    are taken as evenly spaced.
+    Use it on a time course of log ratios or centred genes, to learn when each gene switches on or off.
+
+    Each gene's likeliest path is drawn over its profile. All genes share the states and the chances of moving between
+    them, which Baum-Welch learns.
+
+    Missing values are passed over, and the time points are taken as evenly spaced.
     """
 
     use = "hmm"

@@ -18,8 +18,11 @@ from phenomine_algorithms.progress import SILENT, Progress
 class Impute(Transform):
     """Fills in missing values from the genes that behave most alike.
 
-    Other steps cope with gaps by leaving them out or using the gene's mean, which blurs a profile; this is usually
-    closer. Filter out genes that are mostly missing first.
+    Use it before clustering data with gaps. Other steps cope with gaps by leaving them out or using the gene's mean,
+    which blurs a profile; this is usually closer. Filter out genes that are mostly missing first.
+
+    The headline counts the values that were filled in, and the heatmap has no holes left. They are guesses, so tests
+    below this step use the values from before it.
     """
 
     use = "impute"

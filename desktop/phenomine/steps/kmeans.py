@@ -23,9 +23,14 @@ _MOST_SILHOUETTES = 2000
 class KMeans(Partition):
     """Divides the genes, or the samples, into k clusters around their centres.
 
-    The centre is the mean, the median for Manhattan distance, or the mean direction for a correlation. Give several
-    values of k to scan them; the one with the widest silhouettes is kept. A silhouette near 1 is an item deep inside
-    its cluster. Stability is the share of the restarts that put an item in the matching cluster.
+    Use it to sort genes into a few patterns, as in a time course. Give several values of k to scan them; the one with
+    the widest silhouettes is kept.
+
+    Each tile shows a cluster's members and its centre; click one to select them. A silhouette near 1 is an item deep
+    inside its cluster, and one near 0 lies between two. Stability is the share of the restarts that put an item in the
+    matching cluster.
+
+    The centre is the mean, the median for Manhattan distance, or the mean direction for a correlation.
     """
 
     use = "kmeans"

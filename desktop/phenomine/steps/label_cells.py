@@ -28,8 +28,10 @@ _NOT_CELLS = "These data are not measured cells."
 class LabelCells(Transform):
     """Adds your labels to the measured cells, as the column "class", and how each arose as "class origin".
 
-    The button "Classify all cells" beside the images adds this step for you. A label goes to the nucleus under its
-    position; one that is on no nucleus is kept, and listed here.
+    The button "Classify all cells" beside the images adds this step for you. Run it yourself to use a file of labels.
+
+    Check that each class has enough cells. A label goes to the nucleus under its position; one that is on no nucleus is
+    kept, and listed here.
     """
 
     use = "label-cells"

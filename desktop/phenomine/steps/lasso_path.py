@@ -23,8 +23,11 @@ _MOST_ACTIVE = 2000
 class LassoPath(Step):
     """Shows the order in which the lasso takes up genes as its penalty eases, exactly as R's lars does.
 
+    Use it to see which genes a signature would start with. This is no test: use Classify with the lasso to learn how
+    many genes are worth keeping.
+
     Each line is a gene's weight. Genes that enter early and stay say most about the target; of several that say the
-    same, the lasso takes one. This is no test: use Classify with the lasso to learn how many genes are worth keeping.
+    same, the lasso takes one.
     """
 
     use = "lasso-path"

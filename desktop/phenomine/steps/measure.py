@@ -26,8 +26,11 @@ _BYTES_PER_CELL = 6000  # for each channel: about 190 measurements, in four copi
 class Measure(Step):
     """Measures the size, shape and surroundings of every nucleus, and its brightness and texture in every channel.
 
-    The result is a dataset of cells, which can be plotted, clustered and classified like one of patients. Lengths
-    are in pixels, and brightness is in the camera's units. The table of measurements says what each one means.
+    Use it after Find nuclei. The result is a dataset of cells, which can be plotted, clustered and classified like one
+    of patients.
+
+    Each row of the table is a cell. Lengths are in pixels, and brightness is in the camera's units. The table of
+    measurements says what each one means.
     """
 
     use = "measure"

@@ -19,8 +19,11 @@ from phenomine_algorithms.errors import InputError
 class Merge(Step):
     """Joins two datasets: more samples of the same genes, or more genes of the same samples.
 
-    They are matched by id, and the column dataset says where each addition came from, so Correct batches can use it.
-    Merge first and normalise afterwards: cross-validation cannot repeat what was learned before the merge.
+    Use it to analyse two studies or runs together. Merge first and normalise afterwards: cross-validation cannot repeat
+    what was learned before the merge.
+
+    Check how many ids were matched. The column dataset says where each addition came from; if a PCA splits by it, use
+    Correct batches.
     """
 
     use = "merge"

@@ -20,8 +20,13 @@ from phenomine_algorithms.progress import Progress
 class GaussianMixture(Partition):
     """Models the genes, or the samples, as a mixture of normal clouds, and gives each its probability of being in each.
 
-    The mixture is fitted by EM. Of several values of k, the one with the lowest BIC is kept: the best fit for the
-    fewest parameters. With thousands of dimensions every probability is 0 or 1, so reduce them first.
+    Use it when clusters overlap, and you want to know how sure each assignment is. With thousands of dimensions every
+    probability is 0 or 1, so reduce them first.
+
+    An item whose highest probability is well below 1 lies between clusters. Of several values of k, the one with the
+    lowest BIC is kept: the best fit for the fewest parameters.
+
+    The mixture is fitted by EM.
     """
 
     use = "mixture"

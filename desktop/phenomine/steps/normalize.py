@@ -33,9 +33,13 @@ _DONE = {
 class Normalize(Transform):
     """Makes samples comparable, and puts the values on a log scale.
 
-    auto picks print-tip loess for two-colour arrays, TMM for counts, a logarithm for linear intensities, and quantiles
-    for logged ones. Afterwards the MA plots should lie along 0, and the boxes and densities should agree. glog is
-    ln(y − a + √((y − a)² + c)): it accepts negative values, and evens out the noise of dim and bright genes.
+    Use it first on raw intensities, counts or two-colour ratios. auto picks print-tip loess for two-colour arrays, TMM
+    for counts, a logarithm for linear intensities, and quantiles for logged ones.
+
+    Compare before with after. The MA plots, of each gene's difference against its brightness, should now lie along 0,
+    and the boxes and densities should agree. A sample that still stands apart may have failed.
+
+    glog is ln(y − a + √((y − a)² + c)): it accepts negative values, and evens out the noise of dim and bright genes.
     """
 
     use = "normalize"

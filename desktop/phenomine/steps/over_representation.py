@@ -20,6 +20,12 @@ from phenomine_algorithms.errors import InputError
 class OverRepresentation(Step):
     """Finds the gene sets that hold more of the selected genes, or of a cluster's, than chance would give.
 
+    Use it to learn what a list of genes, or each cluster, has in common. To compare two groups of samples, Gene set
+    test needs no cutoff.
+
+    Compare the genes found in each set with the number expected by chance; q is the share of false discoveries down to
+    that row. Click a row to select its genes.
+
     A list is compared with all the measured genes, from before any filter by variance or group; a cluster with the
     genes that were clustered. Each gene counts once, however many probes it has. The test is Fisher's.
     """

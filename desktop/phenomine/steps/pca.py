@@ -18,8 +18,11 @@ from phenomine_algorithms.reduce.pca import pca
 class Pca(Transform):
     """Draws the samples as points, so that similar ones lie close together.
 
-    Principal component analysis finds the few directions along which the samples differ most. Look for groups,
-    outliers and batches. The loadings show which genes make up each direction.
+    Use it for a first look at any data: it shows groups, outliers and batches. Principal component analysis finds the
+    few directions along which the samples differ most.
+
+    Each point is a sample, and each axis says how much of the variation it holds. Colour the points by a column to see
+    what explains a gap, and drag around some to select them. The loadings show which genes make up each direction.
     """
 
     use = "pca"

@@ -17,8 +17,13 @@ from phenomine_algorithms.progress import SILENT, Progress
 class PickRegion(Transform):
     """Keeps the genes inside a region that you drew on a plot of genes.
 
-    The region is kept, not the list. Cross-validation draws the plot again from each fold's training samples and
-    takes the genes that fall inside. Lasso genes in a plot, then use Edit > New dataset from selection.
+    Use it to go on with a corner of a plot, such as a volcano's. Lasso the genes, then use Edit > New dataset from
+    selection.
+
+    The heatmap shows the genes that fell inside.
+
+    The region is kept, not the list. Cross-validation draws the plot again from each fold's training samples and takes
+    the genes that fall inside.
     """
 
     use = "pick-region"

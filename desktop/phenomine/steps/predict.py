@@ -26,9 +26,14 @@ _MOST_BARS = 40
 class Predict(Step):
     """Gives each new sample a class and a probability, by a model that Classify trained.
 
-    Open the new file as it is, even with one sample. It goes through the same steps as the training data did, with
-    what those learned, and genes are matched by id. It is refused if needed genes are missing, or if its values are on
-    another scale.
+    Use it after Classify or Import a model. Open the new file as it is, even with one sample, and choose it as the
+    data.
+
+    The bars show each class's probability; a call near an even split is a guess. The note gives the model's error,
+    which holds only for samples like those that it learned from.
+
+    The new samples go through the same steps as the training data did, with what those learned, and genes are matched
+    by id. They are refused if needed genes are missing, or if their values are on another scale.
     """
 
     use = "predict"

@@ -50,9 +50,13 @@ class _Analysis:
 class ProcessScreen(Step):
     """Finds and measures the nuclei in any number of images, and keeps the cells on disk.
 
+    Use it for more images than fit in memory. To tune the outlines first, run Find nuclei and Measure cells on a few
+    images, and choose that step under "Settings of".
+
+    The headline accounts for every image as done, failed or waiting. In the window you can label cells while it works.
+
     It uses every core, or a Dask cluster. If it is stopped, running it again goes on from there, and does only new or
-    changed images. In the window you can label cells while it works. To tune the outlines first, run Find nuclei and
-    Measure cells on a few images, and choose that step under "Settings of".
+    changed images.
     """
 
     use = "process-screen"

@@ -41,8 +41,10 @@ class _Profile(BaseModel):
 class ProfileWells(ControlChoice, _Profile, Step):
     """Averages every measurement over the cells of each well.
 
+    Use it to compare treatments when you do not know which phenotype to look for. It needs no classifier.
+
     The profiles are an ordinary dataset, so knock-downs can be clustered like genes: those that act alike fall
-    together. It needs no classifier.
+    together.
     """
 
     use = "profile-wells"

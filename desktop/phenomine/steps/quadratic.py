@@ -17,8 +17,10 @@ _MOST_VALUES = 300_000_000
 class Quadratic(Transform):
     """Adds the square of each gene, and the product of each pair.
 
-    A linear model on these terms can draw curved boundaries, and can see that two genes matter only together. Ten
-    genes give 65 terms, so filter the genes or take a few components first.
+    Use it to let a linear model draw curved boundaries, and see that two genes matter only together. Ten genes give 65
+    terms, so filter the genes or take a few components first.
+
+    Each new row is named after the genes that it multiplies. The terms help only if Classify's error falls.
     """
 
     use = "quadratic"

@@ -23,8 +23,13 @@ from phenomine_algorithms.errors import InputError
 class ReadArrays(Step):
     """Reads scanned microarrays, as Spot or GenePix files, and gives each spot's log ratio M and intensity A.
 
+    Start here with the files that a scanner wrote, one for each array. Normalise next.
+
+    In the heatmap each row is a spot and each column an array. Bands that run across all arrays usually follow the
+    print tips, not biology.
+
     The targets sheet names each array's file, and has columns Cy3 and Cy5 for what was labelled with each dye. Arrays
-    with the reference in Cy5 are turned round, so that M is always the sample over the reference. Normalise next.
+    with the reference in Cy5 are turned round, so that M is always the sample over the reference.
     """
 
     use = "read-arrays"

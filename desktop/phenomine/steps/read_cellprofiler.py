@@ -35,8 +35,11 @@ _OWN_METADATA = ("Frame", "Series", "FileLocation", "Channel")
 class ReadCellProfiler(Step):
     """Opens the cells that CellProfiler measured, to label, classify and score them.
 
-    It reads the CSV files of ExportToSpreadsheet, or the SQLite file of ExportToDatabase. Nuclei, cells and cytoplasm
-    are joined into one row. Thumbnails show where the images can be found; outlines are only discs.
+    Use it if you have a CellProfiler pipeline already. It reads the CSV files of ExportToSpreadsheet, or the SQLite
+    file of ExportToDatabase.
+
+    Nuclei, cells and cytoplasm are joined into one row. Thumbnails show where the images can be found; outlines are
+    only discs.
     """
 
     use = "read-cellprofiler"

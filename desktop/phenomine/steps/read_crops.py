@@ -23,6 +23,10 @@ from phenomine_algorithms.progress import Progress
 class ReadCrops(Step):
     """Opens small pictures that are each centred on one cell, and outlines its nucleus.
 
+    Use it when the cells have been cut out already, as in many published training sets.
+
+    The gallery shows each crop. Check that the outlined nucleus is the central one.
+
     Sort them into one folder for each class, which gives the column "label". Or list them in a table with the column
     "file" and any others; cells that share a "well", "movie" or "image" there are never split across folds.
     """

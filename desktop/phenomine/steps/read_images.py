@@ -48,11 +48,16 @@ _PREVIEWED = 200
 class ReadImages(Step):
     """Opens a folder of microscope images: TIFF, PNG or JPEG.
 
-    Plate, well, field, time and channel are recognised from the file names. If the preview shows them wrongly, type
-    a pattern such as {plate}_{well}_s{field}_t{time}_{channel}, with * for any text that means nothing.
+    Start here with up to some hundreds of images; for a larger screen use Process a screen. Find nuclei comes next.
 
-    The images stay where they are: a saved session finds them again as long as they keep their place, or move
-    together with it.
+    The channels of each field are laid over one another. Page Up and Page Down go through the fields, and the table
+    shows the well that each was taken in.
+
+    Plate, well, field, time and channel are recognised from the file names. If the preview shows them wrongly, type a
+    pattern such as {plate}_{well}_s{field}_t{time}_{channel}, with * for any text that means nothing.
+
+    The images stay where they are: a saved session finds them again as long as they keep their place, or move together
+    with it.
     """
 
     use = "read-images"

@@ -22,6 +22,10 @@ from phenomine_algorithms.progress import Progress
 class ReadMasks(Step):
     """Takes the outlines of the nuclei from label masks that another program made.
 
+    Use it instead of Find nuclei if you have outlines from Cellpose, CellProfiler or another program.
+
+    Check that the outlines lie on the nuclei. If they do not, the masks belong to other images.
+
     A mask is named like its image, perhaps with an ending such as _mask or _cp_masks. It holds 0 for the background,
     and a number or a colour for each nucleus. In a black and white mask, each separate piece is a nucleus.
     """

@@ -44,8 +44,13 @@ class Reading:
 class ReadMatrix(Step):
     """Reads a table of expression values, and a sample sheet that says which sample is which.
 
-    The format is recognised: CSV or other text, Excel, GCT, GEO, PCL, CDT, read counts, Orange, Parquet or h5ad. The
-    preview shows what was understood; click a heading in it to correct that. The sample sheet has a row for each
+    Start here with any table of genes and samples. The format is recognised: CSV or other text, Excel, GCT, GEO, PCL,
+    CDT, read counts, Orange, Parquet or h5ad.
+
+    Check the numbers of genes and samples, and the scale, in the headline. In the heatmap each column is a sample; one
+    that is red or blue from top to bottom is brighter or dimmer than the rest, which Normalise removes.
+
+    The preview shows what was understood; click a heading in it to correct that. The sample sheet has a row for each
     sample, in any order, or is a CLS file.
     """
 

@@ -15,6 +15,10 @@ from phenomine.steps.step import Context, Step, blaming
 class ReadModel(Step):
     """Imports a model that was exported from another session.
 
+    Use it to classify your samples with a model that you or a colleague trained before.
+
+    The result says what the model predicts, and how often it was wrong when it was tested.
+
     The file holds the model and the steps that prepare its data. Open the new samples too, then use Predict new
     samples.
     """

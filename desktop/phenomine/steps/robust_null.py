@@ -15,9 +15,13 @@ from phenomine_algorithms.significance.robust_null import FEWEST_VALUES, fit_rob
 class RobustNull(Step):
     """Learns how much each gene usually varies across many experiments, and which of its log ratios stand out.
 
+    Use it on a compendium of log ratios without replicates. It needs many experiments: with fewer than about 50, the
+    p-values are rough.
+
+    Each value gets a p-value under its gene's usual variation, and a probability of being an outlier.
+
     A plain normal fit is widened by the very responses that you look for. Here EM fits a normal null together with an
-    outlier component that may lie to either side, with no cutoff. Each value gets a p-value under the null, and a
-    probability of being an outlier. It needs many experiments: with fewer than about 50, the p-values are rough.
+    outlier component that may lie to either side, with no cutoff.
     """
 
     use = "robust-null"

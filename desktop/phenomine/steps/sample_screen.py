@@ -19,8 +19,10 @@ from phenomine_algorithms.errors import InputError
 class SampleScreen(Step):
     """Draws random cells from some of a screen's wells, such as its controls.
 
-    To train a classifier without labelling, tick the positive and the negative controls, then run Classify on that
-    column. Each ticked group gets an equal share of the cells.
+    Use it to train a classifier without labelling: tick the positive and the negative controls, then run Classify on
+    that column.
+
+    The result is a dataset of cells, in which each ticked group has an equal share.
     """
 
     use = "sample-screen"

@@ -32,8 +32,12 @@ from phenomine_algorithms.threads import side_by_side
 class ScoreScreen(Step):
     """Classifies every cell, and counts the classes in each image, well and gene.
 
-    Click a well of the plate to see its cells. The result is a dataset of wells, for Find hits, Dose response, or any
-    other step. Images that are blurred, saturated or empty are flagged, and still counted.
+    Use it once a classifier is good enough. The result is a dataset of wells, for Find hits, Dose response, or any
+    other step.
+
+    Each well of the plate is coloured by the share of its cells in a class; click one to see them. Positive and
+    negative controls should lie at opposite ends. Images that are blurred, saturated or empty are flagged, and still
+    counted.
     """
 
     use = "score-screen"

@@ -34,9 +34,12 @@ DnaChannel = Annotated[
 class Segment(Step):
     """Finds the nuclei in each image, and outlines them.
 
-    Nuclei must be brighter than the background. A small trained network judges their size in each image and separates
-    touching ones. If nuclei are cut into pieces, type a larger diameter; if neighbours are joined, a smaller one. For
-    images unlike any that it learned from, try the threshold method.
+    Use it first on any images of cells. Nuclei must be brighter than the background. A small trained network judges
+    their size in each image and separates touching ones.
+
+    Each nucleus should have one outline; look through a few images. If nuclei are cut into pieces, type a larger
+    diameter; if neighbours are joined, a smaller one. For images unlike any that the network learned from, try the
+    threshold method.
     """
 
     use = "segment"

@@ -19,8 +19,12 @@ from phenomine_algorithms.progress import SILENT, Progress
 class Select(Transform):
     """Keeps the samples in some groups, or the samples and genes that you list.
 
-    Tick the groups to keep. A sample must be in a ticked group of every column that has ticks. To keep what you
-    picked in a plot or table instead, use Edit > New dataset from selection.
+    Use it to leave out groups that have no part in your question. Tick the groups to keep; a sample must be in a ticked
+    group of every column that has ticks.
+
+    The headline counts what is left, and the heatmap shows it. Later steps see only these.
+
+    To keep what you picked in a plot or table instead, use Edit > New dataset from selection.
     """
 
     use = "select"

@@ -19,8 +19,10 @@ from phenomine_algorithms.progress import Progress
 class Som(Partition):
     """Lays the genes, or the samples, out on a grid of clusters in which neighbours have similar profiles.
 
-    A self-organising map shows gradual changes that k-means would cut apart. In the U-matrix, bright ridges are borders
-    between unlike regions. The error should level off; if it still falls, train for more epochs.
+    Use it for gradual changes, which k-means would cut apart.
+
+    Each tile is a cluster, next to those most like it. In the U-matrix, bright ridges are borders between unlike
+    regions. The error should level off; if it still falls, train for more epochs.
     """
 
     use = "som"

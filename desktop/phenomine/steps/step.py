@@ -23,7 +23,8 @@ from phenomine_algorithms.progress import SILENT, Progress
 class Step(BaseModel):
     """A step's fields give its form, its checks, its recipe keys, its Python call and its page in the manual.
 
-    Its docstring is its help: what it does, then when to use it and how to read the result.
+    Its docstring is its help: a paragraph each on what it does, when to use it and how to read the result, then any
+    details.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True, allow_inf_nan=False)

@@ -17,8 +17,10 @@ from phenomine_algorithms.reduce.pca import pca
 class Svd(Transform):
     """Splits the values, as they are, into a few patterns of samples and of genes.
 
-    Unlike PCA it does not centre the genes, so the first pattern is usually their overall level. It suits log ratios,
-    whose 0 means something.
+    Use it on log ratios, whose 0 means something, to find patterns such as a cycle in time.
+
+    The patterns come in order of strength. Unlike PCA it does not centre the genes, so the first is usually their
+    overall level.
     """
 
     use = "svd"

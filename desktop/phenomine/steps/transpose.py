@@ -12,6 +12,8 @@ class Transpose(Step):
 
     Use it for a PCA or t-SNE of genes, or to classify them. If a file was read the wrong way round, edit the step that
     read it instead.
+
+    The values are the same, with rows and columns swapped.
     """
 
     use = "transpose"

@@ -15,8 +15,11 @@ _MOST_POINTS = 200_000
 class Tsne(Step):
     """Draws the samples so that close neighbours stay close, which shows small groups that PCA may hide.
 
-    The sizes of the groups, and the gaps between them, mean little. New samples cannot be added to the map, so nothing
-    below it can be cross-validated.
+    Use it to look for small groups among many samples or cells, after a PCA.
+
+    Points that touch are alike. The sizes of the groups, and the gaps between them, mean little.
+
+    New samples cannot be added to the map, so nothing below it can be cross-validated.
     """
 
     use = "tsne"

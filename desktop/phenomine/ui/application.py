@@ -10,7 +10,7 @@ from PySide6.QtCore import QMargins, QTimer
 from PySide6.QtWidgets import QApplication
 
 from phenomine import __version__
-from phenomine.ui import theme
+from phenomine.ui import settings, theme
 from phenomine.ui.faults import FaultReporter
 from phenomine.ui.window import MainWindow
 
@@ -34,7 +34,7 @@ def start(application: QApplication) -> MainWindow:
     sys.setswitchinterval(0.0002)
     window = MainWindow()
     fits = window.screen().availableSize().shrunkBy(QMargins(0, 40, 0, 0)).boundedTo(window.size()) == window.size()
-    window.show() if fits else window.showMaximized()
+    window.show() if settings.restore_layout(window) or fits else window.showMaximized()
     # Left alone, Python's collector may destroy a widget on a worker. Frozen objects keep each collection short.
     gc.freeze()
     window.collector = GarbageCollector()

@@ -1,6 +1,7 @@
 """The tree of data and results."""
 
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
 
 from phenomine.ui import theme
@@ -18,6 +19,7 @@ ICONS = {
     "Screen": "dots-grid",
 }
 _ID = Qt.ItemDataRole.UserRole
+_EMPTY = "Your data, and all that you make of them, will be listed here."
 
 
 class Browser(QTreeWidget):
@@ -32,7 +34,8 @@ class Browser(QTreeWidget):
         self.setAccessibleName("Data and results")
         self.setFrameShape(self.Shape.NoFrame)
         self.setEditTriggers(self.EditTrigger.NoEditTriggers)
-        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+        self.customContextMenuRequested.connect(lambda at: workbench.menu_requested.emit("step", self.mapToGlobal(at)))
         self.itemSelectionChanged.connect(self._announce)
         self.itemClicked.connect(self._announce)  # reopens the tab of the row that is already current
         # Queued, since renaming rebuilds the rows while the editor is still closing.
@@ -55,6 +58,18 @@ class Browser(QTreeWidget):
     def start_renaming(self) -> None:
         if self.current:
             self.editItem(self.rows[self.current], 0)
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        if not self.rows:
+            with QPainter(self.viewport()) as painter:
+                painter.setPen(theme.ink(0.55))
+                area = self.viewport().rect().adjusted(24, 0, -24, 0)
+                painter.drawText(area, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextWordWrap, _EMPTY)
+
+    def recolor(self) -> None:
+        self._shown = None
+        self._fill()
 
     def _fill(self) -> None:
         graph = self._workbench.session.graph

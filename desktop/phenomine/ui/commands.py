@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +11,7 @@ from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
+from phenomine.steps.journeys import JOURNEYS
 from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui import export
 from phenomine.ui.data_export import DataExport
@@ -35,7 +36,19 @@ class Command:
     enabled: Callable[[], object] = lambda: True
     icon: str = ""  # a command with an icon is on the toolbar
     short: str = ""  # its text there, if not the menu's
-    for_step: bool = False  # it acts on the current step, and is in the browser's menu too
+    within: str = ""  # a submenu
+    keywords: str = ""  # further words by which the palette finds it
+
+    def wording(self) -> str:
+        return self.text if isinstance(self.text, str) else self.text()
+
+
+_ON_STEP = ("edit", "rerun", "rename", "delete", None, "help")
+CONTEXT_MENUS: dict[str, tuple[str | None, ...]] = {
+    "step": _ON_STEP,
+    "tab": ("close-tab", "close-others", "beside", None, *_ON_STEP),
+    "figure": ("export-figure", "copy-figure", None, "subset", "deselect", None, "fit", None, "edit", "help"),
+}
 
 
 def menus(window: MainWindow) -> dict[str, list[Command | None]]:
@@ -52,9 +65,7 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
         return lambda: " ".join([verb, *(edit.title for edit in getattr(bench.session, edits)[-1:])])
 
     def on_step(name: str, text: str, run: Callable[[str], object], keys: str) -> Command:
-        return Command(
-            name, text, lambda: run(window.browser.current or ""), keys, lambda: window.browser.current, for_step=True
-        )
+        return Command(name, text, lambda: run(window.browser.current or ""), keys, lambda: window.browser.current)
 
     def clear_selection() -> None:
         bench.session.selection = Selection()
@@ -85,48 +96,64 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
     def selected() -> bool:
         return bool(bench.session.selection.keys)
 
+    def within(submenu: str, *commands: Command) -> list[Command]:
+        return [replace(command, within=submenu) for command in commands]
+
+    def has_page() -> bool:
+        return workspace.current is not None
+
+    def has_tabs() -> bool:
+        return len(workspace.pages) > 1
+
+    def form(name: str, text: str, use: str) -> Command:
+        return Command(name, text, partial(window.steps.new_step, CATALOGUE[use]))
+
     steps = [kind for kind in CATALOGUE.values() if kind.in_catalogue and kind.takes]
     return {
         "&File": [
             Command("new", "New session", window.sessions.new, "Ctrl+N"),
-            Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
-            Command("paste", "Paste a table", documents.paste, "Ctrl+V"),
-            Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
-            Command("open-crops", "Open single-cell crops…", partial(window.steps.new_step, CATALOGUE["read-crops"])),
-            Command("open-screen", "Process a screen…", partial(window.steps.new_step, CATALOGUE["process-screen"])),
-            Command(
-                "open-cellprofiler",
-                "Open CellProfiler output…",
-                partial(window.steps.new_step, CATALOGUE["read-cellprofiler"]),
+            *within(
+                "New, step by step",
+                *(
+                    Command(f"journey-{name}", each.title, partial(window.start_journey, each), keywords=each.summary)
+                    for name, each in JOURNEYS.items()
+                ),
             ),
-            Command("open-arrays", "Open scanned arrays…", partial(window.steps.new_step, CATALOGUE["read-arrays"])),
-            Command("open-model", "Import a model…", documents.choose_model),
+            None,
+            Command("open-matrix", "Open a matrix…", documents.choose_matrix, "Ctrl+M", icon="table"),
+            Command("open-images", "Open images…", documents.choose_images, "Ctrl+I", icon="folder-image"),
+            *within(
+                "Open other data",
+                form("open-arrays", "Open scanned arrays…", "read-arrays"),
+                form("open-crops", "Open single-cell crops…", "read-crops"),
+                form("open-cellprofiler", "Open CellProfiler output…", "read-cellprofiler"),
+                form("open-screen", "Process a screen…", "process-screen"),
+                Command("open-model", "Import a model…", documents.choose_model),
+            ),
             Command("open", "Open a session…", documents.choose_session, "Ctrl+O", icon="folder-open-outline"),
-            Command("relink", "Relink moved images…", documents.relink_images, "", has_steps),
             None,
             Command("save", "Save", window.sessions.save, "Ctrl+S", has_steps, "content-save-outline"),
             Command("save-as", "Save as…", window.sessions.save_as, "Ctrl+Shift+S", has_steps),
+            Command("relink", "Relink moved images…", documents.relink_images, "", has_steps),
             None,
-            Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
-            Command("export-script", "Export Python script…", exports.script, "", has_steps),
-            Command("export-report", "Export report…", exports.report, "", has_steps),
-            Command("export-table", "Export table…", tables.table, "", lambda: workspace.current),
-            Command("copy-table", "Copy table", tables.copy_table, "Ctrl+Shift+C", lambda: workspace.current),
-            Command("export-dataset", "Export dataset…", tables.dataset, "", lambda: workspace.current),
-            Command("export-clustering", "Export clustering…", tables.clustering, "", lambda: workspace.current),
             Command(
-                "export-figure",
-                "Export figure…",
-                exports.figure,
-                "",
-                lambda: workspace.current,
+                "export-figure", "Export figure…", exports.figure, "Ctrl+P", has_page, keywords="pdf svg png print"
             ),
-            Command(
-                "export-model",
-                "Export model…",
-                lambda: exports.model(window.browser.current or ""),
-                "",
-                lambda: window.browser.current and bench.session.graph[window.browser.current].step.use in MODEL_STEPS,
+            Command("export-table", "Export table…", tables.table, "", has_page, keywords="excel csv tsv"),
+            *within(
+                "Export more",
+                Command("export-dataset", "Export dataset…", tables.dataset, "", has_page),
+                Command("export-clustering", "Export clustering…", tables.clustering, "", has_page),
+                Command(
+                    "export-model",
+                    "Export model…",
+                    lambda: exports.model(window.browser.current or ""),
+                    "",
+                    lambda: (id := window.browser.current) and bench.session.graph[id].step.use in MODEL_STEPS,
+                ),
+                Command("export-report", "Export report…", exports.report, "", has_steps),
+                Command("export-recipe", "Export recipe…", exports.recipe, "", has_steps),
+                Command("export-script", "Export Python script…", exports.script, "", has_steps),
             ),
             None,
             Command("quit", "Quit", window.close, "Ctrl+Q"),
@@ -150,6 +177,10 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
                 "redo",
                 "Redo",
             ),
+            None,
+            Command("copy-table", "Copy table", tables.copy_table, "Ctrl+Shift+C", has_page),
+            Command("copy-figure", "Copy figure", exports.copy_figure, "Ctrl+Shift+F", has_page),
+            Command("paste", "Paste a table", documents.paste, "Ctrl+V"),
             None,
             on_step("edit", "Edit step", window.edit_step, "Ctrl+E"),
             on_step("rerun", "Rerun step", bench.rerun, "Ctrl+R"),
@@ -180,7 +211,14 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             ),
             None,
             *(
-                Command(kind.use, f"{kind.title}…", partial(window.steps.new_step, kind), "", has_steps)
+                Command(
+                    kind.use,
+                    f"{kind.title}…",
+                    partial(window.steps.new_step, kind),
+                    enabled=has_steps,
+                    within=kind.category,
+                    keywords=kind.keywords,
+                )
                 for kind in steps
             ),
         ],
@@ -204,16 +242,30 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
                 "Move tab to the other side",
                 workspace.move_aside,
                 "Ctrl+B",
-                lambda: len(workspace.pages) > 1,
+                has_tabs,
                 "view-split-vertical",
                 "Side by side",
             ),
-            Command("close-tab", "Close tab", window.close_tab, "Ctrl+W", lambda: workspace.current),
+            Command("close-tab", "Close tab", window.close_tab, "Ctrl+W", has_page),
+            Command("close-others", "Close other tabs", workspace.close_others, "", has_tabs),
+            Command("next-tab", "Next tab", partial(workspace.turn, 1), "Ctrl+PgDown; Ctrl+Tab", has_tabs),
+            Command("previous-tab", "Previous tab", partial(workspace.turn, -1), "Ctrl+PgUp; Ctrl+Shift+Tab", has_tabs),
+            Command("next-pane", "Go to the next pane", partial(window.move_focus, 1), "F6"),
+            Command("previous-pane", "Go to the previous pane", partial(window.move_focus, -1), "Shift+F6"),
             None,
-            Command("zoom-in", "Zoom in", partial(window.zoom, 0.5), "Ctrl++; Ctrl+=", lambda: workspace.current),
-            Command("zoom-out", "Zoom out", partial(window.zoom, 2), "Ctrl+-", lambda: workspace.current),
-            Command("fit", "Show all", partial(window.zoom, None), "Ctrl+0", lambda: workspace.current),
+            Command("zoom-in", "Zoom in", partial(window.zoom, 0.5), "Ctrl++; Ctrl+=", has_page),
+            Command("zoom-out", "Zoom out", partial(window.zoom, 2), "Ctrl+-", has_page),
+            Command("fit", "Show all", partial(window.zoom, None), "Ctrl+0", has_page),
+            None,
+            Command("full-screen", "Full screen", window.toggle_full_screen, "F11"),
+            Command("reset-layout", "Reset the layout", window.reset_layout),
             None,
         ],
-        "&Help": [Command("about", "About Phenomine", lambda: show_message(window, _ABOUT, is_problem=False))],
+        "&Help": [
+            Command("help", "Help on this step", window.help_on_current, "F1"),
+            Command("palette", "Find a command…", window.show_palette, "Ctrl+Shift+P", keywords="keys shortcuts"),
+            Command("lesson", "Lesson: how a model can fool you", window.show_lesson, keywords="overfitting"),
+            None,
+            Command("about", "About Phenomine", lambda: show_message(window, _ABOUT, is_problem=False)),
+        ],
     }

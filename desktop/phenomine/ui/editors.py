@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
+    QPushButton,
     QSpinBox,
     QTreeWidget,
     QTreeWidgetItem,
@@ -31,6 +32,7 @@ from phenomine.formats.matrix_file import SUFFIXES as MATRIX_SUFFIXES
 from phenomine.session.graph import Graph, Node
 from phenomine.steps.parameters import ANY_DATASET, bound, choices, format_counts, shown
 from phenomine.ui import theme
+from phenomine.ui.settings import last_folder, remember_folder
 from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
 
 _ENDINGS = (*MATRIX_SUFFIXES, ".cls", ".gmt", ".chip", ".gal", ".annot", ".gz", ".bz2", ".zst", ".xz", ".zip")
@@ -183,15 +185,17 @@ def _folds(value: int | str | None, columns: list[str]) -> Editor:
 
 
 def _path(value: Path | None, is_folder: bool, placeholder: str) -> Editor:
-    holder, browse = QWidget(), tool_button("Browse", theme.icon("folder-open-outline"))
+    holder, browse = QWidget(), QPushButton("Choose…")
     edit = QLineEdit(str(value or ""), placeholderText=placeholder)
 
     def pick() -> None:
         if is_folder:
-            chosen = QFileDialog.getExistingDirectory(holder, "Choose a folder", edit.text())
+            chosen = QFileDialog.getExistingDirectory(holder, "Choose a folder", edit.text() or last_folder())
         else:
-            chosen = QFileDialog.getOpenFileName(holder, "Choose a file", edit.text(), TABLE_FILES)[0]
-        edit.setText(chosen or edit.text())
+            chosen = QFileDialog.getOpenFileName(holder, "Choose a file", edit.text() or last_folder(), TABLE_FILES)[0]
+        if chosen:
+            remember_folder([Path(chosen)])
+            edit.setText(chosen)
 
     browse.clicked.connect(pick)
     row(edit, browse, spacing=2, on=holder)
@@ -206,7 +210,7 @@ def _paths(value: Sequence[Path]) -> Editor:
     edit.setFixedHeight(60)
 
     def pick() -> None:
-        for name in QFileDialog.getOpenFileNames(holder, "Add files", "", TABLE_FILES)[0]:
+        for name in QFileDialog.getOpenFileNames(holder, "Add files", last_folder(), TABLE_FILES)[0]:
             edit.appendPlainText(name)
 
     browse.clicked.connect(pick)

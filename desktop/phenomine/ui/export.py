@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
+from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox, QFormLayout, QSpinBox, QWidget
 
 from phenomine.data.figures import Micrographs
 from phenomine.data.paper import DPIS, WIDTHS, Paper
@@ -57,6 +57,11 @@ class Exports(QObject):
             self._outbox.choose_export(title, suffix, _FIGURE_KINDS[suffix], lambda path: self._print(page, path))
 
         FigureDialog(self._window, self._suffix, self._paper, choose_file).open()
+
+    def copy_figure(self) -> None:
+        if (page := self._workspace.current) and page.canvas:
+            QApplication.clipboard().setImage(page.canvas.picture())
+            self._workbench.told.emit("Copied the figure as a picture.")
 
     def report(self) -> None:
         self._outbox.choose_export(self._workbench.session.name, ".html", "Report", self._report)

@@ -18,7 +18,7 @@ from phenomine.ui.labelling import tabs as cell_tabs
 from phenomine.ui.labelling.gallery import Gallery
 from phenomine.ui.labelling.gated import GatedCells
 from phenomine.ui.table_view import TableView
-from phenomine.ui.widgets import Banner, button, column, label, row, say, without_mnemonic
+from phenomine.ui.widgets import Banner, button, column, label, named, row, say, without_mnemonic
 from phenomine.ui.workbench import Workbench
 
 
@@ -68,7 +68,7 @@ class ResultPage(QWidget):
         self.stale = Banner(
             "Out of date: what this was computed from has changed.", "Rerun", lambda: workbench.rerun(id)
         )
-        self.search = QLineEdit(placeholderText="Find in table", clearButtonEnabled=True)
+        self.search = named(QLineEdit(placeholderText="Find in table", clearButtonEnabled=True), "Find in table")
         self.search.setMaximumWidth(130)
         self.only_selected = QCheckBox("Selected only")
         self.search.textChanged.connect(self._narrow_table)
@@ -167,10 +167,12 @@ class ResultPage(QWidget):
         self.figures = LazyTabs(cell_tabs.titles(result), state.get("figure") or cell_tabs.first_tab(result), canvas)
         self.figures.currentChanged.connect(lambda: self._fill_figure(isinstance(self.canvas, CellsCanvas | Gallery)))
         self.figures.setTabBarAutoHide(True)
+        self.figures.tabBar().setAccessibleName("Figures")
         titles = {name: table_title(name) for name in result.tables}
         self.tables = LazyTabs(
             titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench, self.id)
         )
+        self.tables.tabBar().setAccessibleName("Tables")
         self.tables.setCornerWidget(self._table_tools)
         self._table_tools.show()
         self.tables.currentChanged.connect(self._narrow_table)

@@ -1,6 +1,7 @@
 """The dock in which steps are found, set up and run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, Signal
@@ -8,7 +9,9 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from phenomine.data.images import ImageSet, Segmentation
+from phenomine.data.result import Result
 from phenomine.session.graph import Node
+from phenomine.session.suggestions import Suggestion, suggestions
 from phenomine.steps.catalogue import CATALOGUE, kind_name
 from phenomine.steps.step import Step
 from phenomine.ui import theme
@@ -18,17 +21,19 @@ from phenomine.ui.widgets import column, label, named, row, say, show_message, t
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.errors import InputError
 
-_USE = Qt.ItemDataRole.UserRole
+_USE, _SUGGESTION = Qt.ItemDataRole.UserRole, Qt.ItemDataRole.UserRole + 1
 
 
 class StepDock(QWidget):
     wanted = Signal()  # it has something to show, so it should not stay hidden
+    panel_changed = Signal()
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()
         self._workbench = workbench
         self._near: str | None = None
         self.panel: StepPanel | None = None
+        self.suggested: list[Suggestion] = []
         self.back = tool_button("All steps", theme.icon("arrow-left"))
         self.back.clicked.connect(self.show_catalogue)
         self.search = named(QLineEdit(placeholderText="Search steps…", clearButtonEnabled=True), "Search steps")
@@ -47,6 +52,7 @@ class StepDock(QWidget):
         self._pages.addWidget(self.catalogue)
         column(row(self.back, self.search, margin=4), self._no_match, self._pages, spacing=0, on=self)
         self.setMinimumWidth(270)
+        self.setFocusProxy(self.search)
         workbench.refused.connect(self._on_refused)
         workbench.ran.connect(self._on_ran)
         workbench.steps_changed.connect(self._on_steps_changed)
@@ -68,12 +74,33 @@ class StepDock(QWidget):
         self.wanted.emit()
         self.search.setFocus()
 
+    def recolor(self) -> None:
+        self.back.setIcon(theme.icon("arrow-left"))
+        self._fill()
+
     def show_catalogue(self) -> None:
         self.search.clear()
         self._on_search()
 
-    def new_step(self, kind: type[Step], values: Mapping[str, Any] | None = None) -> None:
-        self._set_panel(StepPanel(self._workbench, kind, self._input_for(kind), values or {}, None))
+    def new_step(
+        self,
+        kind: type[Step],
+        values: Mapping[str, Any] | None = None,
+        *,
+        input: str | None = None,
+        asks: Sequence[str] = (),
+    ) -> None:
+        self._set_panel(StepPanel(self._workbench, kind, input or self._input_for(kind), values or {}, None, asks))
+
+    @property
+    def kind_in_hand(self) -> type[Step] | None:
+        """The step whose form is open, or that the user has come to in the list."""
+        if self.panel:
+            return self.panel.kind
+        item = self.catalogue.currentItem()
+        return (
+            CATALOGUE.get(item.data(_USE)) if item and (self.search.hasFocus() or self.catalogue.hasFocus()) else None
+        )
 
     def edit_step(self, node: Node) -> None:
         """Show a node's settings. It may be one that failed, and so never joined the session."""
@@ -103,6 +130,7 @@ class StepDock(QWidget):
             self._pages.setCurrentIndex(self._pages.addWidget(panel))
             panel.run_button.setFocus()
             self.wanted.emit()
+        self.panel_changed.emit()
 
     def _on_search(self) -> None:
         self._set_panel(None)
@@ -123,13 +151,7 @@ class StepDock(QWidget):
         category = None
         for kind in named or [kind for kind in kinds if mentions(" ".join(kind.help()))]:
             if kind.category != category:
-                heading = QListWidgetItem((category := kind.category).upper(), self.catalogue)
-                heading.setFlags(Qt.ItemFlag.NoItemFlags)
-                font = heading.font()
-                font.setBold(True)
-                font.setPointSizeF(font.pointSizeF() * 0.85)
-                heading.setFont(font)
-                heading.setForeground(theme.ink(0.6))
+                self.catalogue.addItem(_heading(category := kind.category))
             item = QListWidgetItem(theme.icon(ICONS[kind.category]), kind.title, self.catalogue)
             item.setData(_USE, kind.use)
             item.setToolTip(tip(kind.help()[0]))
@@ -141,10 +163,32 @@ class StepDock(QWidget):
             for item in sorted(items, key=lambda item: not mentions(item.text()))[:1]:
                 self.catalogue.setCurrentItem(item)
         say(self._no_match, "" if self.catalogue.count() else "No step matches.")
+        self.suggested = []
+        if not words and self._near and self._near in graph:
+            self._workbench.with_result(self._near, self, partial(self._suggest, graph[self._near]))
+
+    def _suggest(self, node: Node, result: Result) -> None:
+        graph = self._workbench.session.graph
+        if self.suggested or self.search.text() or node.id != self._near or graph.get(node.id) != node:
+            return
+        self.suggested = suggestions(graph, node, result.data)
+        for number, each in enumerate(self.suggested):
+            item = QListWidgetItem(theme.icon("arrow-right-circle-outline", theme.CARD_ICON), each.text)
+            item.setData(_USE, each.kind.use)
+            item.setData(_SUGGESTION, number)
+            item.setToolTip(tip(f"{each.kind.title}: {each.kind.help()[0]}"))
+            self.catalogue.insertItem(number, item)
+        if self.suggested:
+            self.catalogue.insertItem(0, _heading("What next?"))
+            self.catalogue.scrollToTop()
 
     def _open_current(self) -> None:
         if self.panel is None and (item := self.catalogue.currentItem()) and item.data(_USE):
-            self.new_step(CATALOGUE[item.data(_USE)])
+            if item.data(_SUGGESTION) is None:
+                self.new_step(CATALOGUE[item.data(_USE)])
+            else:
+                chosen = self.suggested[item.data(_SUGGESTION)]
+                self.new_step(chosen.kind, chosen.values, input=chosen.input)
 
     def _on_ran(self, id: str) -> None:
         node = self._workbench.session.graph[id]
@@ -169,3 +213,14 @@ class StepDock(QWidget):
             self.edit_step(graph[panel.editing])
         elif panel is None:
             self._fill()
+
+
+def _heading(text: str) -> QListWidgetItem:
+    heading = QListWidgetItem(text.upper())
+    heading.setFlags(Qt.ItemFlag.NoItemFlags)
+    font = heading.font()
+    font.setBold(True)
+    font.setPointSizeF(font.pointSizeF() * 0.85)
+    heading.setFont(font)
+    heading.setForeground(theme.ink(0.6))
+    return heading

@@ -1,6 +1,6 @@
 """A form made from a step's declaration."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
@@ -15,7 +15,10 @@ from phenomine_algorithms.errors import InputError
 
 
 class StepForm(QWidget):
-    def __init__(self, kind: type[Step], values: Mapping[str, Any], around: Surroundings) -> None:
+    def __init__(
+        self, kind: type[Step], values: Mapping[str, Any], around: Surroundings, asks: Sequence[str] = ()
+    ) -> None:
+        """With `asks`, only those fields are shown at first."""
         super().__init__()
         data = around.data
         self._fields = kind.model_fields
@@ -31,18 +34,19 @@ class StepForm(QWidget):
         self.advanced.toggled.connect(self._arrange)
         layout = column(spacing=8, on=self)
         names = [name for name, field in self._fields.items() if shown(field).in_form]
+        self._folded = {name for name in names if (name not in asks if asks else shown(self._fields[name]).advanced)}
         for name in sorted(
             names,
             key=lambda name: (
-                shown(self._fields[name]).advanced,
+                name in self._folded,
                 shown(self._fields[name]).editor not in ("file", "folder"),
             ),
         ):
-            if shown(self._fields[name]).advanced and self.advanced.parent() is None:
+            if name in self._folded and self.advanced.parent() is None:
                 layout.addWidget(self.advanced)
             layout.addWidget(self._make_row(name, around))
         changed = (name for name in names if self._given[name] != self._fields[name].default)
-        self.advanced.setChecked(any(shown(self._fields[name]).advanced for name in changed))
+        self.advanced.setChecked(not asks and not self._folded.isdisjoint(changed))
         self._arrange()
         self._untouched = self.values()
 
@@ -60,7 +64,7 @@ class StepForm(QWidget):
         field = error.field if error and error.field in self.errors else None
         for name, message in self.errors.items():
             say(message, str(error) if name == field else "")
-        if field and shown(self._fields[field]).advanced:
+        if field in self._folded:
             self.advanced.setChecked(True)
         return self.errors[field] if field else None
 
@@ -70,7 +74,9 @@ class StepForm(QWidget):
         unit = shown(field).unit
         title = with_nouns(field.title or name, *self._nouns) + (f" ({unit})" if unit else "")
         description = with_nouns(field.description or "", *self._nouns)
-        editor.widget.setAccessibleName(title)
+        for widget in filter(None, (editor.widget, editor.widget.focusProxy())):
+            widget.setAccessibleName(title)
+            widget.setAccessibleDescription(description)
         holder.setToolTip(tip(f"{description}\nIn recipes: {name}"))
         if editor.changed:
             editor.changed.connect(self._arrange)
@@ -107,4 +113,4 @@ class StepForm(QWidget):
         unfolded = self.advanced.isChecked()
         self.advanced.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
         for name, holder in self._rows.items():
-            holder.setVisible(self._applies(name) and (unfolded or not shown(self._fields[name]).advanced))
+            holder.setVisible(self._applies(name) and (unfolded or name not in self._folded))

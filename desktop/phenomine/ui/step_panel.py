@@ -1,7 +1,8 @@
 """One step's page in the dock: its help, its input, its form, and Run."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from PySide6.QtCore import Qt, QTimer
@@ -14,10 +15,11 @@ from phenomine.session.graph import Node
 from phenomine.steps.catalogue import kind_name
 from phenomine.steps.preview import Previewing
 from phenomine.steps.step import Remediable, Step
+from phenomine.ui import theme
 from phenomine.ui.editors import Surroundings
 from phenomine.ui.step_form import StepForm
 from phenomine.ui.step_preview import StepPreview
-from phenomine.ui.widgets import button, column, combo, label, row, say, without_mnemonic
+from phenomine.ui.widgets import button, column, combo, label, row, say, tool_button, without_mnemonic
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.errors import InputError
 
@@ -26,11 +28,18 @@ class StepPanel(QWidget):
     """Makes a new step, or changes the node `editing`."""
 
     def __init__(
-        self, workbench: Workbench, kind: type[Step], input: str | None, values: Mapping[str, Any], editing: str | None
+        self,
+        workbench: Workbench,
+        kind: type[Step],
+        input: str | None,
+        values: Mapping[str, Any],
+        editing: str | None,
+        asks: Sequence[str] = (),
     ) -> None:
+        """With `asks`, the form is a short one of those fields, for a guide that has explained them."""
         super().__init__()
         self._workbench, self.kind, self.editing = workbench, kind, editing
-        self._values = dict(values)
+        self._values, self._asks = dict(values), asks
         self._error: InputError | None = None
         self.form: StepForm | None = None
         self.preview: StepPreview | None = None
@@ -48,17 +57,24 @@ class StepPanel(QWidget):
 
         body, input_row = QWidget(), QWidget()
         row(label("Data", wrap=False), self.input, on=input_row).setStretch(1, 1)
-        summary, *more = kind.help()
+        summary, when, *_ = kind.help()
         self._form_place = column()
         heading = label(f"Edit: {graph[editing].name}" if editing else kind.title, "heading")
-        help = [label(paragraph, "muted") for paragraph in more]
-        column(heading, label(summary), input_row, self._form_place, *help, None, margin=8, spacing=10, on=body)
-        input_row.setVisible(bool(sources))
+        self.help_button = tool_button("Help on this step (F1)", theme.icon("help-circle-outline"))
+        self.help_button.clicked.connect(lambda: workbench.help_requested.emit(kind))
+        top, what, why = row(heading, self.help_button), label(summary), label(when, "muted")
+        top.setStretch(0, 1)
+        column(top, what, input_row, self._form_place, why, None, margin=8, spacing=10, on=body)
+        input_row.setVisible(bool(sources) and not asks)
+        for text in (what, why):
+            text.setVisible(not asks)
         self._scroll = QScrollArea(widgetResizable=True)
         self._scroll.setFrameShape(QScrollArea.Shape.NoFrame)
         self._scroll.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._scroll.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self._scroll.setWidget(body)
         column(self._scroll, column(self.message, self.remedy, self.run_button, margin=8), spacing=0, on=self)
+        self.setFocusProxy(self.help_button)
         self.show_error(None)
         self._load_input()
 
@@ -106,14 +122,21 @@ class StepPanel(QWidget):
         above = [node.step for node in session.graph.lineage(self.input.currentData())]
         selection = Selection() if self.editing else session.selection
         around = Surroundings(data, list(session.graph.values()), selection, self.input.currentData())
-        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around)
+        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around, self._asks)
         self._form_place.addWidget(self.form)
         if issubclass(self.kind, Previewing):
             self.preview = StepPreview(self._workbench, self.kind, data, self.form.values)
             self._form_place.addWidget(self.preview)
+        self._order_tabs(self.form)
         reason = self.kind.unsuited(data)
         self.run_button.setEnabled(reason is None)
         self.show_error(InputError(reason) if reason else self._error)
+
+    def _order_tabs(self, form: StepForm) -> None:
+        """The form is made after the buttons below it, so Tab would reach it last."""
+        inside = [widget for widget in form.findChildren(QWidget) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
+        for first, second in pairwise([self.help_button, self.input, *inside, self.remedy, self.run_button]):
+            QWidget.setTabOrder(first, second)
 
     def _apply_remedy(self) -> None:
         if isinstance(error := self._error, Remediable) and self.form:

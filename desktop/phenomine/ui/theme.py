@@ -8,7 +8,10 @@ import qtawesome
 from PySide6.QtGui import QColor, QIcon, QPalette
 from PySide6.QtWidgets import QApplication
 
+from phenomine_resources import FOLDER
+
 ACCENT = "#1f6fb2"
+CARD_ICON = "#3a87c8"  # legible on light and on dark
 SELECTED = "#e6007e"  # unlike any group's colour
 
 
@@ -53,9 +56,17 @@ def icon(name: str, color: str | None = None) -> QIcon:
     return qtawesome.icon(f"mdi6.{name}", color=color or ink(0.75), color_disabled=ink(0.25))
 
 
+def logo() -> QIcon:
+    return QIcon(str(FOLDER / "icon.svg"))
+
+
 def apply(application: QApplication) -> None:
     application.setStyle("Fusion")
     pg.setConfigOptions(imageAxisOrder="row-major", antialias=True)
+    follow_palette(application)
+
+
+def follow_palette(application: QApplication) -> None:
     _color_plots()
     muted, error = ("#a8adb3", "#ff8a80") if is_dark() else ("#5b626a", "#b3261e")
     application.setStyleSheet(f"""
@@ -74,5 +85,8 @@ def apply(application: QApplication) -> None:
             border-color: {ACCENT}; background: rgba(31, 111, 178, 20); outline: none;
         }}
         QTreeView::item, QListView::item {{ padding: 3px 0; }}
+        QFrame[role="guide"] {{ background: rgba(31, 111, 178, 28); border-bottom: 1px solid rgba(128, 128, 128, 90); }}
+        QListView[role="checklist"] {{ background: transparent; border: none; }}
+        QListView[role="checklist"]::item {{ padding: 1px 0; }}
         QToolBar {{ border: none; spacing: 4px; }}
     """)

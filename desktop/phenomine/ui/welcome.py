@@ -5,8 +5,9 @@ from functools import partial
 
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QListWidget, QListWidgetItem, QPushButton, QWidget
+from PySide6.QtWidgets import QGridLayout, QLabel, QListWidget, QListWidgetItem, QPushButton, QScrollArea, QWidget
 
+from phenomine.steps.journeys import JOURNEYS
 from phenomine.ui import theme
 from phenomine.ui.documents import Documents
 from phenomine.ui.settings import recent_sessions
@@ -14,47 +15,61 @@ from phenomine.ui.widgets import button, column, label, named, row, tip
 from phenomine_resources import EXAMPLES
 
 
-class Welcome(QWidget):
-    def __init__(self, documents: Documents) -> None:
-        super().__init__()
-        self.setAutoFillBackground(True)
+class Welcome(QScrollArea):
+    def __init__(self, documents: Documents, command: Callable[[str], object]) -> None:
+        super().__init__(widgetResizable=True)
+        self.setFrameShape(self.Shape.NoFrame)
         self.setBackgroundRole(self.palette().ColorRole.Base)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        own = (
+            _card("table", "Open a matrix", "CSV, Excel, GCT, GEO and more", documents.choose_matrix),
+            _card("folder-image", "Open images", "A folder of TIFF or PNG files", documents.choose_images),
+            _card("folder-open-outline", "Open a session", "Go on where you left off", documents.choose_session),
+        )
+        self.journeys = {
+            name: _card(journey.icon, journey.title, journey.summary, partial(command, f"journey-{name}"))
+            for name, journey in JOURNEYS.items()
+        }
         self.examples = {
             name: _card(icon, title, detail, partial(documents.open_paths, [EXAMPLES[name]]))
             for name, icon, title, detail in (
-                ("leukaemia", "dna", "Leukaemia", "12,625 genes in 128 patients.\nFind and predict their subtypes."),
-                ("fly", "microscope", "Fly cells", "Three microscope images.\nLabel a few cells, classify all."),
+                ("leukaemia", "dna", "Leukaemia", "Find and predict subtypes in 128 patients"),
+                ("fly", "image-multiple-outline", "Fly cells", "Label a few cells in three images, and classify all"),
             )
         }
-        own = (
-            _card("table", "Open a matrix", "CSV, Excel, GCT,\nGEO and more", documents.choose_matrix),
-            _card("folder-image", "Open images", "A folder of TIFF\nor PNG files", documents.choose_images),
-            _card("folder-open-outline", "Open a session", "Go on where\nyou left off", documents.choose_session),
+        self.lesson = _card(
+            "school-outline",
+            "Take a short lesson",
+            "How a model can fool you, and how to catch it out",
+            partial(command, "lesson"),
         )
         self.recent = named(QListWidget(), "Recent sessions")
         self.recent.setFrameShape(QListWidget.Shape.NoFrame)
-        self.recent.setFixedHeight(130)
+        self.recent.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.recent.itemClicked.connect(self.recent.itemActivated)
         self.recent.itemActivated.connect(lambda item: documents.open_paths([item.data(Qt.ItemDataRole.UserRole)]))
-        self._recent_heading = label("Recent sessions", "heading")
-        page = QWidget(maximumWidth=720)
+        self._recent_part, logo, page, body = QWidget(), QLabel(), QWidget(maximumWidth=900), QWidget()
+        column(label("Recent sessions", "heading"), self.recent, spacing=2, on=self._recent_part)
+        logo.setPixmap(theme.logo().pixmap(QSize(58, 58)))
+        name = column(label("Phenomine", "title"), label("Explore gene expression and classify cells.", "muted"))
+        name.setSpacing(0)
+        heading = row(logo, name, spacing=12)
+        heading.setStretch(1, 1)
+        dropping = label("You can also drop files on this window, or paste a table.", "muted", wrap=False)
         column(
-            column(
-                label("Phenomine", "title"), label("Explore gene expression and classify cells.", "muted"), spacing=0
-            ),
-            column(
-                label("Your data", "heading"),
-                row(*own),
-                label("You can also drop files on this window, or paste a table.", "muted"),
-            ),
-            column(label("Examples", "heading"), row(*self.examples.values())),
-            column(self._recent_heading, self.recent),
-            spacing=22,
+            heading,
+            column(row(label("Your data", "heading", wrap=False), None, dropping), _grid(*own)),
+            column(label("Step by step", "heading"), _grid(*self.journeys.values(), self.lesson)),
+            column(label("Examples", "heading"), _grid(*self.examples.values())),
+            self._recent_part,
+            spacing=16,
             on=page,
         )
         centred = row(None, page, None)
         centred.setStretch(1, 100)
-        column(None, centred, None, margin=16, on=self)
+        column(None, centred, None, margin=12, spacing=0, on=body)
+        self.setWidget(body)
+        self.setFocusProxy(own[0])
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -63,14 +78,24 @@ class Welcome(QWidget):
             item = QListWidgetItem(theme.icon("file-outline"), f"{path.stem}   ({path.parent})", self.recent)
             item.setData(Qt.ItemDataRole.UserRole, path)
             item.setToolTip(tip(str(path)))
-        for widget in (self._recent_heading, self.recent):
-            widget.setVisible(self.recent.count() > 0)
+        self.recent.setFixedHeight(max(0, self.recent.sizeHintForRow(0)) * min(4, self.recent.count()) + 2)
+        self._recent_part.setVisible(self.recent.count() > 0)
+
+
+def _grid(*cards: QPushButton) -> QGridLayout:
+    grid = QGridLayout()
+    for number, card in enumerate(cards):
+        grid.addWidget(card, *divmod(number, 3))
+        grid.setColumnStretch(number % 3, 1)
+    return grid
 
 
 def _card(icon: str, title: str, detail: str, action: Callable[[], object]) -> QPushButton:
-    card, picture = button("", action, "card"), label()
-    picture.setPixmap(theme.icon(icon, theme.ACCENT).pixmap(QSize(36, 36)))
-    words = column(None, label(title, "heading", wrap=False), label(detail, "muted", wrap=False), None, spacing=2)
-    card.setMinimumSize(row(picture, words, None, margin=12, spacing=10, on=card).sizeHint())
-    card.setAccessibleName(title)
+    card, picture = named(button("", action, "card"), title), label()
+    picture.setPixmap(theme.icon(icon, theme.CARD_ICON).pixmap(QSize(32, 32)))
+    words = column(None, label(title, "heading", wrap=False), label(detail, "muted"), None, spacing=2)
+    row(picture, words, margin=10, spacing=10, on=card).setStretch(1, 1)
+    line = card.fontMetrics()
+    card.setMinimumSize(line.averageCharWidth() * 39, line.height() * 3 + 26)
+    card.setAccessibleDescription(detail)
     return card

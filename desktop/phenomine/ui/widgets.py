@@ -61,7 +61,7 @@ def without_mnemonic(text: str) -> str:
 
 
 def button(text: str, action: Callable[[], object], role: str = "") -> QPushButton:
-    made = with_role(QPushButton(text), role)
+    made = with_role(QPushButton(text, autoDefault=bool(role)), role)  # so that Enter presses the prominent ones
     made.clicked.connect(lambda: action())
     return made
 

@@ -1,26 +1,35 @@
 """The main window: it lays the parts out and connects them."""
 
-from PySide6.QtCore import QSize, Qt, QTimer
-from PySide6.QtGui import QAction, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
+from functools import partial
+
+from PySide6.QtCore import QEvent, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtWidgets import QApplication, QDockWidget, QMainWindow, QMenu, QStackedWidget, QWidget
 
 from phenomine.data.dataset import Dataset
 from phenomine.data.result import Result
 from phenomine.session.session import Session
 from phenomine.session.store import Store
 from phenomine.session.subset import subset_requests
+from phenomine.steps.journeys import Journey
+from phenomine.steps.read_matrix import ReadMatrix
 from phenomine.steps.select import Select
-from phenomine.ui import theme
+from phenomine.steps.step import Step
+from phenomine.ui import settings, theme
 from phenomine.ui.browser import Browser
-from phenomine.ui.commands import Command, menus
+from phenomine.ui.command_palette import CommandPalette, Entry
+from phenomine.ui.commands import menus
 from phenomine.ui.documents import Documents
+from phenomine.ui.guide import Guide
 from phenomine.ui.import_preview import ImportPreview
+from phenomine.ui.menus import Menus
 from phenomine.ui.outbox import Outbox
 from phenomine.ui.session_files import SessionFiles
 from phenomine.ui.status import StatusBar
 from phenomine.ui.step_dock import StepDock
+from phenomine.ui.step_help import StepHelp
 from phenomine.ui.welcome import Welcome
-from phenomine.ui.widgets import column, show_message, tip, without_mnemonic
+from phenomine.ui.widgets import column, show_message, without_mnemonic
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workspace import Workspace
 
@@ -35,10 +44,15 @@ class MainWindow(QMainWindow):
         self.sessions = SessionFiles(bench, self.outbox, self)
         self.documents = Documents(bench, self.sessions, self)
         self.browser, self.steps, self.workspace = Browser(bench), StepDock(bench), Workspace(bench)
-        self.welcome, self.status = Welcome(self.documents), StatusBar(bench)
-        self._may_close = False
+        self.guide, self.status = Guide(bench, self.steps), StatusBar(bench)
+        self.menus = Menus(self, menus(self))
+        self.commands = self.menus.actions
+        self.welcome = Welcome(self.documents, self.menus.trigger)
+        self.help: StepHelp | None = None
+        self._may_close, self._is_dark = False, theme.is_dark()
 
-        self._centre, holder = QStackedWidget(), QWidget()
+        self._centre, holder, right = QStackedWidget(), QWidget(), QWidget()
+        column(self.guide, self.steps, spacing=0, on=right).setStretch(1, 1)
         column(self.workspace, on=holder)
         self._centre.addWidget(self.welcome)
         self._centre.addWidget(holder)
@@ -47,16 +61,17 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self._centre)
         self.setStatusBar(self.status)
         self._docks = [
-            self._dock("Data and results", self.browser, Qt.DockWidgetArea.LeftDockWidgetArea),
-            self._dock("Analysis step", self.steps, Qt.DockWidgetArea.RightDockWidgetArea),
+            self._dock("Data and results", self.browser),
+            self._dock("Analysis step", right),
         ]
-        self._commands: dict[QAction, Command] = {}
-        self.commands: dict[str, QAction] = {}
-        self._make_menus()
+        self.menus.by_title["&View"].addActions([dock.toggleViewAction() for dock in self._docks])
+        self._recent, file_menu = QMenu("Open recent", self), self.menus.by_title["&File"]
+        file_menu.insertMenu(file_menu.actions()[file_menu.actions().index(self.commands["open"]) + 1], self._recent)
+        self._recent.aboutToShow.connect(self._fill_recent)
         self.setAcceptDrops(True)
-        self.setWindowIcon(theme.icon("dna", theme.ACCENT))
+        self.setWindowIcon(theme.logo())
         self.resize(QSize(1500, 900).boundedTo(self.screen().availableSize()))
-        self.resizeDocks(self._docks, [265, 280], Qt.Orientation.Horizontal)
+        self.reset_layout()
 
         self.browser.chosen.connect(self.workspace.open_page)
         self.browser.chosen.connect(self.preview.dismiss)
@@ -67,6 +82,11 @@ class MainWindow(QMainWindow):
         self.steps.wanted.connect(self._docks[1].show)
         self.documents.form_wanted.connect(self.steps.new_step)
         self.sessions.about_to_save.connect(self._keep_views)
+        self.guide.page_wanted.connect(self.workspace.open_page)
+        self.guide.command_wanted.connect(self.menus.trigger)
+        self.outbox.written.connect(self.guide.on_written)
+        bench.menu_requested.connect(self.menus.pop_up)
+        bench.help_requested.connect(self.show_help)
         bench.told.connect(self.status.tell)
         bench.ran.connect(self._show_result)
         bench.steps_changed.connect(self._follow_page)
@@ -77,6 +97,52 @@ class MainWindow(QMainWindow):
         self._view_timer.timeout.connect(self._keep_views)
         self._view_timer.start()
         self._refresh()
+
+    def start_journey(self, journey: Journey) -> None:
+        def begin() -> None:
+            self._docks[1].show()
+            self.guide.start(journey)
+
+        self.sessions.new(begin)
+
+    def show_palette(self) -> None:
+        nodes = self.workbench.session.graph.values()
+        results = [Entry(node.name, "Go to", partial(self.workspace.open_page, node.id)) for node in nodes]
+        CommandPalette(self, [*self.menus.entries(), *results]).open()
+
+    def show_lesson(self) -> None:
+        from phenomine.ui.lesson.dialog import Lesson
+
+        (self.findChild(Lesson) or Lesson(self.workbench, self)).show()
+
+    def help_on_current(self) -> None:
+        id = self.browser.current
+        shown = type(self.workbench.session.graph[id].step) if id else None
+        on_result = any(map(_has_focus, (self.workspace, self.browser)))
+        self.show_help((shown if on_result else None) or self.steps.kind_in_hand or shown or ReadMatrix)
+
+    def show_help(self, kind: type[Step]) -> None:
+        self.help = self.help or StepHelp(self)
+        self.help.show_step(kind)
+
+    def move_focus(self, step: int) -> None:
+        page, panel = self.workspace.current, self.steps.panel
+        middle = (page.canvas, page.table) if page else ()
+        panes = (self.browser, self.welcome, *middle, self.preview.grid, self.guide, panel or self.steps)
+        shown = [pane for pane in panes if pane and pane.isVisible()]
+        place = next((number for number, pane in enumerate(shown) if _has_focus(pane)), -(step > 0))
+        if shown:
+            shown[(place + step) % len(shown)].setFocus()
+
+    def toggle_full_screen(self) -> None:
+        self.setWindowState(self.windowState() ^ Qt.WindowState.WindowFullScreen)
+
+    def reset_layout(self) -> None:
+        areas = Qt.DockWidgetArea.LeftDockWidgetArea, Qt.DockWidgetArea.RightDockWidgetArea
+        for dock, area in zip(self._docks, areas, strict=True):
+            self.addDockWidget(area, dock)
+            dock.show()
+        self.resizeDocks(self._docks, [265, 280], Qt.Orientation.Horizontal)
 
     def edit_step(self, id: str) -> None:
         self.steps.edit_step(self.workbench.session.graph[id])
@@ -113,9 +179,15 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.documents.open_dropped(event.mimeData())
 
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self, self._follow_theme)
+
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._may_close or not (self.workbench.session.modified or self.workbench.files.busy):
             self._view_timer.stop()
+            settings.remember_layout(self)
             self.workbench.close()
         else:
             event.ignore()
@@ -125,36 +197,27 @@ class MainWindow(QMainWindow):
         self._may_close = True
         self.close()
 
-    def _dock(self, title: str, widget: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
+    def _dock(self, title: str, widget: QWidget) -> QDockWidget:
         dock = QDockWidget(title)
         dock.setFeatures(dock.DockWidgetFeature.DockWidgetClosable | dock.DockWidgetFeature.DockWidgetMovable)
+        dock.setObjectName(title)
         dock.setWidget(widget)
-        self.addDockWidget(area, dock)
         return dock
 
-    def _make_menus(self) -> None:
-        toolbar = self.addToolBar("Toolbar")
-        toolbar.setMovable(False)
-        toolbar.setIconSize(QSize(18, 18))
-        toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        for title, commands in menus(self).items():
-            menu = self.menuBar().addMenu(title)
-            for command in commands:
-                if command is None:
-                    menu.addSeparator()
-                    continue
-                action = self.commands[command.name] = QAction(self)
-                self._commands[action] = command
-                action.setShortcuts(QKeySequence.listFromString(command.keys))
-                action.triggered.connect(lambda _=False, command=command: command.run())
-                menu.addAction(action)
-                if command.icon:
-                    action.setIcon(theme.icon(command.icon))
-                    toolbar.addAction(action)
-                if command.for_step:
-                    self.browser.addAction(action)
-            if title == "&View":
-                menu.addActions([dock.toggleViewAction() for dock in self._docks])
+    def _fill_recent(self) -> None:
+        self._recent.clear()
+        for path in settings.recent_sessions():
+            self._recent.addAction(without_mnemonic(path.stem), partial(self.sessions.open, path))
+        if self._recent.isEmpty():
+            self._recent.addAction("None yet").setEnabled(False)
+
+    def _follow_theme(self) -> None:
+        if self._is_dark != theme.is_dark() and isinstance(application := QApplication.instance(), QApplication):
+            self._is_dark = theme.is_dark()
+            theme.follow_palette(application)
+            for part in (self.menus, self.browser, self.steps, self.guide):
+                part.recolor()
+            self.workspace.redraw()
 
     def _show_result(self, id: str) -> None:
         self.workspace.open_page(id)
@@ -173,13 +236,7 @@ class MainWindow(QMainWindow):
         name = f"{session.name}{' •' if session.modified else ''} – " if session.graph else ""
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}Phenomine")
         self._centre.setCurrentIndex(2 if self.preview.wanted else 1 if self.workspace.pages else 0)
-        for action, command in self._commands.items():
-            text = command.text if isinstance(command.text, str) else command.text()
-            action.setText(without_mnemonic(text))
-            action.setEnabled(bool(command.enabled()))
-            if command.icon:
-                action.setIconText(command.short or text.rstrip("…"))
-                action.setToolTip(tip(f"{text} ({action.shortcut().toString()})"))
+        self.menus.refresh()
 
     def _keep_views(self) -> None:
         session = self.workbench.session
@@ -187,3 +244,8 @@ class MainWindow(QMainWindow):
         if views != self._kept_views:
             self._kept_views = views
             session.keep_views(views[1])
+
+
+def _has_focus(pane: QWidget) -> bool:
+    focused = pane.window().focusWidget()
+    return focused is not None and (pane is focused or pane.isAncestorOf(focused))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPoint, Signal
 
 from phenomine.data.result import Result
 from phenomine.data.selection import Region
@@ -29,6 +29,8 @@ class Workbench(QObject):
     active_class_changed = Signal()
     look_changed = Signal()
     told = Signal(str)  # for the status bar
+    menu_requested = Signal(str, QPoint)  # a place in the table of context menus, and where on the screen
+    help_requested = Signal(object)  # a kind of step
     visit_requested = Signal(str, str, object)  # a node; "image" or "gallery"; what to do with that view of its cells
 
     def __init__(self, session: Session, parent: QObject | None = None) -> None:
@@ -43,6 +45,7 @@ class Workbench(QObject):
         self.edited_places: dict[str, Any] = {}  # the order and scrolling of a table that an edit will replace
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
+        self.journey: Mapping[str, Any] = {}  # the state of the guide, which `Itinerary.of` reads
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
         self.image_views: dict[Path, Mapping[str, Any]] = {}  # where the user last looked, by folder of images
         self.session = session
@@ -56,6 +59,7 @@ class Workbench(QObject):
         self.close()
         self.session, self.active_class = session, None
         self.coaches, self.looks = {}, session.layout.get("looks", {})
+        self.journey = session.layout.get("journey", {})
         session.listeners.append(self._on_change)
         self.replaced.emit()
         self._on_change({"node", "label", "view"})

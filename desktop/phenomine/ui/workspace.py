@@ -1,15 +1,16 @@
 """The middle of the window: result pages in tabs, in one pane or two side by side."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
-from PySide6.QtCore import Signal
+from PySide6.QtCore import QPoint, Qt, Signal
 from PySide6.QtWidgets import QApplication, QSplitter, QTabWidget, QWidget
 
 from phenomine.data.images import Segmentation
 from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui.result_page import ResultPage
-from phenomine.ui.widgets import without_mnemonic
+from phenomine.ui.widgets import named, without_mnemonic
 from phenomine.ui.workbench import Workbench
 
 
@@ -25,7 +26,9 @@ class Workspace(QSplitter):
         self._active = self.panes[0]
         for pane in self.panes:
             self.addWidget(pane)
-            pane.tabBar().setExpanding(False)
+            named(pane.tabBar(), "Open results").setExpanding(False)
+            pane.tabBar().setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
+            pane.tabBar().customContextMenuRequested.connect(partial(self._offer_for_tab, pane))
             pane.tabCloseRequested.connect(lambda index, pane=pane: self.close_page(pane.widget(index).id))
             pane.tabBarClicked.connect(lambda _, pane=pane: self._activate(pane))
             pane.currentChanged.connect(self.current_changed)
@@ -56,6 +59,22 @@ class Workspace(QSplitter):
         page.deleteLater()
         self._tidy()
 
+    def close_others(self) -> None:
+        kept = self.current
+        for id in [id for id, page in self.pages.items() if page is not kept]:
+            self.close_page(id)
+
+    def turn(self, step: int) -> None:
+        """Go to the next tab, or with -1 the one before."""
+        ids = [id for pane in self.state()["panes"] for id in pane["pages"]]
+        if page := self.current:
+            self.open_page(ids[(ids.index(page.id) + step) % len(ids)])
+
+    def redraw(self) -> None:
+        """Build the pages anew, as they are, in the theme's colours."""
+        self._workbench.session.keep_views(self.state())
+        self._restore()
+
     def move_aside(self) -> None:
         """Move the current page to the other pane."""
         if page := self.current:
@@ -78,6 +97,7 @@ class Workspace(QSplitter):
             "active": self.panes.index(self._active),
             "sizes": self.sizes(),
             "looks": self._workbench.looks,
+            "journey": self._workbench.journey,
             "pages": {id: page.state() for id, page in self.pages.items()},
         }
 
@@ -88,6 +108,11 @@ class Workspace(QSplitter):
             id = next(node.id for node in lineage[::-1] if finds_cells(node.step) or node.step.takes is Segmentation)
         self.open_page(id)
         self.pages[id].visit(view, use)
+
+    def _offer_for_tab(self, pane: QTabWidget, at: QPoint) -> None:
+        if isinstance(page := pane.widget(pane.tabBar().tabAt(at)), ResultPage):
+            self.open_page(page.id)
+            self._workbench.menu_requested.emit("tab", pane.tabBar().mapToGlobal(at))
 
     def _restore(self) -> None:
         layout, graph = self._workbench.session.layout, self._workbench.session.graph

@@ -6,7 +6,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QObject, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QHelpEvent, QImage, QPainter
+from PySide6.QtGui import QContextMenuEvent, QHelpEvent, QImage, QKeyEvent, QPainter
 from PySide6.QtWidgets import QComboBox, QLineEdit, QSlider, QToolBar, QToolTip, QWidget
 
 from phenomine.data.axis import Axis
@@ -15,20 +15,29 @@ from phenomine.ui.widgets import column, combo, label, named, row, tip
 from phenomine.ui.workbench import Workbench
 from phenomine_algorithms.arrays import Ints
 
+_ARROWS: dict[int, tuple[int, int]] = {
+    Qt.Key.Key_Left: (-1, 0),
+    Qt.Key.Key_Right: (1, 0),
+    Qt.Key.Key_Up: (0, 1),
+    Qt.Key.Key_Down: (0, -1),
+}
+
 
 class Viewport(pg.ViewBox):
     """The wheel zooms, the right or middle button pans, and the left one clicks and drags."""
 
     clicked = Signal(object)  # pyqtgraph's event
     dragged = Signal(object)
+    takes_right_clicks = False  # if not, they open the figure's menu
 
     def __init__(self, *, left_pans: bool = False, **options: Any) -> None:
         super().__init__(enableMenu=False, **options)
         self._left_pans = left_pans
 
     def mouseClickEvent(self, event: Any) -> None:
-        event.accept()
-        self.clicked.emit(event)
+        if self.takes_right_clicks or event.button() != Qt.MouseButton.RightButton:
+            event.accept()
+            self.clicked.emit(event)
 
     def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
         event.accept()
@@ -60,7 +69,11 @@ class Canvas(QWidget):
         self.view = pg.GraphicsLayoutWidget()
         self.view.ci.setContentsMargins(6, 6, 6, 2)
         self.view.viewport().installEventFilter(self)
+        self.view.installEventFilter(self)
         self.view.setMinimumSize(120, 120)
+        self.view.setAccessibleName("Figure")
+        self.view.setAccessibleDescription(hint)
+        self.view.scene().sigMouseClicked.connect(self._offer_menu)
         self.controls = QToolBar()
         self.controls.setContentsMargins(4, 0, 4, 0)
         self.controls.addAction(theme.icon("fit-to-screen-outline"), "Show all", lambda: self.zoom(None))
@@ -169,7 +182,25 @@ class Canvas(QWidget):
             text = self.describe(self.box.mapSceneToView(point)) if self.box.sceneBoundingRect().contains(point) else ""
             QToolTip.showText(event.globalPos(), tip(text), self.view)
             return True
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.KeyPress and event.key() in _ARROWS:
+            self._pan(*_ARROWS[event.key()])
+            return True
+        if isinstance(event, QContextMenuEvent) and event.reason() == QContextMenuEvent.Reason.Keyboard:
+            self.workbench.menu_requested.emit("figure", self.view.mapToGlobal(self.view.rect().center()))
+            return True
         return False
+
+    def _pan(self, right: int, up: int) -> None:
+        if any(self.box.mouseEnabled()):
+            area = self.box.viewRect()
+            self.box.translateBy(
+                x=right * area.width() / 8, y=(-up if self.box.yInverted() else up) * area.height() / 8
+            )
+
+    def _offer_menu(self, event: Any) -> None:
+        # On a click, not on the press as is usual, since a drag with that button moves the view.
+        if event.button() == Qt.MouseButton.RightButton and not event.isAccepted():
+            self.workbench.menu_requested.emit("figure", event.screenPos().toPoint())
 
 
 def add_plot(canvas: Canvas, box: Viewport, row: int = 0, column: int = 0) -> pg.PlotItem:

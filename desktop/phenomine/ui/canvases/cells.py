@@ -78,6 +78,7 @@ class CellsCanvas(MicrographsCanvas):
             self.panel.class_clicked.connect(self.give_class)
         # Two lines whatever it says, so that cells do not move under the mouse.
         self.hint.setFixedHeight(2 * self.fontMetrics().height())
+        self.box.takes_right_clicks = True
         self.box.clicked.connect(self._on_click)
         self.coach.placed.connect(self._draw_labels)
         self.coach.guessed.connect(self._draw_nuclei)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QLineF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QTransform
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QTransform
 from PySide6.QtWidgets import QApplication, QToolTip
 
 from phenomine.data.wording import counted
@@ -206,8 +206,10 @@ class Names(Margin):
         """Take the room that names need only while they are shown."""
         if self.side is not None:
             ids = self.side.axis.ids
-            wanted = min(100, 8 + 7 * max(map(len, ids[:: len(ids) // 50 + 1]))) if self.pitch >= 8 else 20
-            self.set_thickness(wanted)
+            font = QApplication.font()
+            font.setPixelSize(12)
+            wanted = max(map(QFontMetrics(font).horizontalAdvance, ids[:: len(ids) // 50 + 1]))
+            self.set_thickness(min(100, 8 + wanted) if self.pitch >= 8 else 20)
 
 
 class TrackNames(pg.GraphicsWidget):

@@ -1,0 +1,1 @@
+"""A lesson on overfitting, the curse of dimensionality and cross-validation."""

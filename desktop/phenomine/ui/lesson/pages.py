@@ -1,0 +1,190 @@
+"""The lesson's pages: a story, a picture, a chart of errors, and one slider."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt
+from PySide6.QtWidgets import QSlider, QWidget
+
+from phenomine.data.palette import GROUP_COLORS
+from phenomine.ui import theme
+from phenomine.ui.lesson import experiments
+from phenomine.ui.lesson.experiments import FOLDS, MEASURED, NEW_PATIENTS, PATIENTS, PICKED, REACH
+from phenomine.ui.widgets import column, label, named, row
+from phenomine_algorithms.arrays import Floats, Ints
+from phenomine_algorithms.progress import Progress
+
+_CLASSES = {"does not respond": GROUP_COLORS[0], "responds": GROUP_COLORS[1]}
+_FLATTERING, _TRUE, _HONEST = GROUP_COLORS[5], GROUP_COLORS[2], GROUP_COLORS[4]
+_TRAINING, _NEW = "training patients", "new patients"
+
+
+class Page(QWidget):
+    title: ClassVar[str]
+    story: ClassVar[str]
+    moral: ClassVar[str]
+    control: ClassVar[str]  # what the slider changes
+    stops: ClassVar[Sequence[float]]
+    first_stop: ClassVar[int] = 0
+    lines: ClassVar[Mapping[str, str]] = {_TRAINING: _FLATTERING, _NEW: _TRUE}
+    experiment: Callable[[int, Progress], Any]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: Any = None
+        self.view = named(pg.GraphicsLayoutWidget(), "Figure")
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.picture, chart = self._plot(0), self._plot(1)
+        chart.setLabels(bottom=self.control, left="Wrong calls (%)")
+        chart.getAxis("bottom").setTicks([[(place, f"{stop:g}") for place, stop in enumerate(self.stops)]])
+        chart.setRange(xRange=(0, len(self.stops) - 1), yRange=(0, 90), padding=0.04)
+        chart.addItem(pg.InfiniteLine(50, 0, pg.mkPen(theme.ink(0.4), style=Qt.PenStyle.DotLine)))
+        self._curves = [
+            chart.plot(name=name, pen=pg.mkPen(color, width=2), symbolBrush=color, symbolPen=None, symbolSize=6)
+            for name, color in self.lines.items()
+        ]
+        self._mark = pg.InfiniteLine(pen=pg.mkPen(theme.ink(0.5)))
+        chart.addItem(self._mark)
+        self.slider = named(QSlider(Qt.Orientation.Horizontal), self.control)
+        self.slider.setMaximum(len(self.stops) - 1)
+        self.slider.setPageStep(1)
+        self.slider.setTickPosition(QSlider.TickPosition.TicksBelow)
+        self.slider.setValue(self.first_stop)
+        self.slider.valueChanged.connect(self._follow_slider)
+        self.finding = label("Computing…", "heading")
+        parts = label(self.story), self.view, row(label(self.control, wrap=False), self.slider), self.finding
+        column(*parts, label(self.moral, "muted"), margin=10, spacing=8, on=self).setStretch(1, 1)
+        self.setFocusProxy(self.slider)
+
+    def show_found(self, found: Any) -> None:
+        self.found = found
+        for curve, errors in zip(self._curves, self.errors(), strict=True):
+            curve.setData(100 * errors)
+        self._follow_slider()
+
+    def errors(self) -> Sequence[Floats]:
+        """One for each of the `lines`."""
+        return self.found.errors.training, self.found.errors.new
+
+    def draw(self, stop: int) -> str:
+        """Fill the picture, and say what it shows."""
+        raise NotImplementedError
+
+    def _follow_slider(self) -> None:
+        self._mark.setValue(self.slider.value())
+        if self.found is not None:
+            self.picture.clear()
+            self.finding.setText(self.draw(self.slider.value()))
+
+    def _plot(self, place: int) -> pg.PlotItem:
+        plot = self.view.addPlot(0, place, enableMenu=False)
+        plot.setMouseEnabled(False, False)
+        plot.hideButtons()
+        plot.addLegend(offset=(4, 2), verSpacing=-6, brush=theme.faded(theme.paper(), 0.8)).setAcceptedMouseButtons(
+            Qt.MouseButton.NoButton
+        )
+        for side in ("left", "bottom"):
+            plot.getAxis(side).enableAutoSIPrefix(False)
+            plot.getAxis(side).setStyle(maxTickLevel=0, tickLength=4)
+        return plot
+
+    def _scatter(self, x: Floats, y: Floats, classes: Ints) -> None:
+        for code, (name, color) in enumerate(_CLASSES.items()):
+            own = classes == code
+            self.picture.addItem(pg.ScatterPlotItem(x[own], y[own], name=name, brush=color, pen=theme.paper(), size=10))
+
+    def _both_errors(self, stop: int) -> str:
+        training, new = (errors[stop] for errors in self.errors())
+        return f"wrong on {training:.0%} of the training patients, and on {new:.0%} of {NEW_PATIENTS} new ones."
+
+
+class Overfitting(Page):
+    title = "Overfitting"
+    story = (
+        f"Two genes were measured in {PATIENTS} simulated patients, and both say a little about who responds to a "
+        "drug. The model asks a patient's nearest neighbours; the shading shows its call. Drag the slider to the "
+        "right, so that it asks fewer and follows every point."
+    )
+    moral = (
+        "A flexible model learns the accidents of its training patients. Its error on them says nothing about the next."
+    )
+    control, stops, first_stop = "Neighbours asked", experiments.NEIGHBOURS, 2
+    experiment = staticmethod(experiments.overfitting)
+
+    def draw(self, stop: int) -> str:
+        shades = np.array([theme.faded(color, 0.25).getRgb() for color in _CLASSES.values()], dtype=np.uint8)
+        square = QRectF(-REACH, -REACH, 2 * REACH, 2 * REACH)
+        self.picture.addItem(pg.ImageItem(shades[self.found.maps[stop]], rect=square, levels=(0, 255)))
+        x, y = self.found.study.values.T
+        self._scatter(x, y, self.found.study.classes)
+        self.picture.setLabels(bottom="First gene", left="Second gene")
+        self.picture.setRange(square, padding=0)
+        return f"Asking {self.stops[stop]}, it is {self._both_errors(stop)}"
+
+
+class Noise(Page):
+    title = "Too many genes"
+    story = (
+        f"Now every value is a random number: no gene has anything to do with the response. A straight-line model is "
+        f"fitted to the {PATIENTS} patients, and calls those to the right of the line responders. Drag the slider to "
+        "give it more genes."
+    )
+    moral = (
+        "With as many genes as patients, any two groups can be separated perfectly, even in pure noise. This is the "
+        "curse of dimensionality, and a real array has thousands of genes."
+    )
+    control, stops, first_stop = "Genes of pure noise", experiments.GENE_COUNTS, 1
+    experiment = staticmethod(experiments.noise)
+
+    def draw(self, stop: int) -> str:
+        found, spread = self.found, np.linspace(-0.35, 0.35, PATIENTS)
+        scores = np.append(found.training_scores[stop], found.new_scores[stop, :PATIENTS])
+        classes = np.append(found.study.classes, found.study.new_classes[:PATIENTS])
+        self._scatter(np.clip(scores, -1.5, 1.5), np.append(spread + 1, spread), classes)
+        self.picture.addItem(pg.InfiniteLine(0, pen=pg.mkPen(theme.ink(0.6))))
+        self.picture.setLabels(bottom="The model's score", left="Patients")
+        self.picture.getAxis("left").setTicks([[(1, "training"), (0, "new")]])
+        self.picture.setRange(xRange=(-1.5, 1.5), yRange=(-0.45, 1.8), padding=0.03)
+        return f"With {self.stops[stop]} of them, it is {self._both_errors(stop)}"
+
+
+class CrossValidation(Page):
+    title = "Cross-validation"
+    story = (
+        f"You rarely have new patients, so cross-validation hides one of {FOLDS} folds at a time and tests on it. Here "
+        f"the {PICKED} best of {MEASURED:,} genes are picked, then a model is fitted. At the left of the slider all is "
+        f"noise; drag it to make {PICKED} genes truly differ."
+    )
+    moral = (
+        "Genes picked beforehand have already seen the hidden patients. Classify repeats every earlier step inside "
+        f"each fold, so its error is the honest kind, though with {PATIENTS} patients it is rough."
+    )
+    control, stops = "True difference (standard deviations)", experiments.EFFECTS
+    lines: ClassVar[Mapping[str, str]] = {
+        "genes picked beforehand": _FLATTERING,
+        "picked in each fold": _HONEST,
+        _NEW: _TRUE,
+    }
+    experiment = staticmethod(experiments.cross_validation)
+
+    def errors(self) -> Sequence[Floats]:
+        return self.found.picked_first, self.found.picked_in_folds, self.found.new
+
+    def draw(self, stop: int) -> str:
+        first, in_folds, new = shares = [errors[stop] for errors in self.errors()]
+        heights, brushes = 100 * np.array(shares), list(self.lines.values())
+        self.picture.addItem(
+            pg.BarGraphItem(x=range(3), height=heights, width=0.6, brushes=brushes, pen=pg.mkPen(None))
+        )
+        for place, height in enumerate(heights):
+            self.picture.addItem(text := pg.TextItem(f"{height:.0f}%", theme.ink(), anchor=(0.5, 1)))
+            text.setPos(place, height)
+        self.picture.setLabels(bottom="Two estimates, and the truth", left="Wrong calls (%)")
+        self.picture.getAxis("bottom").setTicks([list(enumerate(("picked before", "in each fold", _NEW)))])
+        self.picture.setRange(xRange=(-0.5, 2.5), yRange=(0, 90), padding=0.04)
+        return (
+            f"Cross-validation says {first:.0%} with the genes picked beforehand, and {in_folds:.0%} with them picked "
+            f"in each fold. On new patients the error is {new:.0%}."
+        )
