@@ -20,12 +20,12 @@ class Suggestion:
     values: dict[str, Any]
 
 
-def suggestions(graph: Graph, node: Node, data: Data | None) -> list[Suggestion]:
+def suggestions(graph: Graph, node: Node, given: Data | None, made: Data | None) -> list[Suggestion]:
     """Without what was done to these data already."""
     above, found = graph.lineage(node.id), dict[str, Suggestion]()
     # A model is no use on the data that it learned from.
     elsewhere = {other.step.use for other in graph.values() if graph.lineage(other.id)[0] is not above[0]}
-    for offer in offers(node.step.use, node.step.is_analysis, data, elsewhere):
+    for offer in offers(node.step, given, made, elsewhere):
         kind = CATALOGUE[offer.use]
         input = node.id if offer.on_result or not node.step.is_analysis else graph.default_input(kind, node.id)
         done = [*(each for each in above if not each.step.is_analysis), *graph.children(input)]

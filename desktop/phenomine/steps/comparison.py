@@ -64,11 +64,11 @@ class Comparison(Step):
     group: Annotated[str | None, Shown("column", unset="none: test log ratios against 0")] = Field(
         None, title="Groups", description="The column to compare. Without one, log ratios are tested against 0."
     )
-    reference: Annotated[str | None, Shown("group")] = Field(
+    reference: Annotated[str | None, Shown("group", guess=likeliest_reference)] = Field(
         None, title="Reference", description="The group that the others are compared with, such as the control."
     )
     versus: Annotated[str | None, Shown("group", unset="all other groups")] = Field(
-        None, title="Compared with it", description="One group to compare. Otherwise several groups get an F test."
+        None, title="Compared with", description="One group to compare. Otherwise several groups get an F test."
     )
     pairs: Annotated[str | None, Shown("column", advanced=True, unset="not paired")] = Field(
         None, title="Paired by", description="A column, such as the patient, within which the groups are compared."

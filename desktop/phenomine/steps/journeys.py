@@ -43,6 +43,7 @@ class Leg:
     like: str = ""  # a leg whose settings it takes over, where it has the same fields
     by_hand: bool = False  # the user makes the step in the view of its input, not in a form
     example: Callable[[Any], Mapping[str, Any]] | None = None  # from its input's data, answers for the shipped example
+    example_advice: str = ""
 
 
 @dataclass(frozen=True)
@@ -183,6 +184,7 @@ _SIGNATURE = Journey(
             "Tick the groups to tell apart, or skip this to use everyone.",
             ("samples",),
             example=_training_patients,
+            example_advice=f"Two subtypes of B-cell leukaemia are ticked. Patient {_NEW_PATIENT} is held back for later.",
         ),
         Leg(
             "model",
@@ -196,9 +198,10 @@ _SIGNATURE = Journey(
             "new",
             "Open the new patient",
             ReadMatrix,
-            "A table with the same genes, for one patient or several.",
+            "The headline is the error to expect on new patients. Their table needs the same genes.",
             ("path",),
             example=lambda _: {"path": _LEUKAEMIA / "new_patient.tsv.gz"},
+            example_advice=f"The headline is the error to expect on new patients. {_NEW_PATIENT} is one: truly BCR/ABL.",
         ),
         Leg("call", "Make the call", Predict, model="model"),
     ),

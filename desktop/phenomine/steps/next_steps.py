@@ -1,4 +1,4 @@
-"""What is worth doing after a result. A step that is not named here is followed by what suits its data."""
+"""What is worth doing after a result. A new step that makes data needs no entry: the offers follow its data."""
 
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -10,6 +10,7 @@ from phenomine.data.dataset import Dataset
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.result import Data
 from phenomine.steps.classifying.trained import MODEL_STEPS
+from phenomine.steps.step import Step
 
 MOST_OFFERS = 4
 _CLUSTERINGS = ("kmeans", "som", "mixture")
@@ -20,7 +21,7 @@ class Offer:
     use: str
     text: str  # what the user gets from it, in their words
     after: tuple[str, ...] = ()  # the analyses that it follows; with none, it follows any step that made data
-    when: Callable[[Any], object] = lambda _: True  # asked of the result's data
+    when: Callable[[Any], object] = lambda _: True  # asked of the data that it would take
     needs: tuple[str, ...] = ()  # the session must have one of these steps
     on_result: bool = False  # its input is the analysis itself, not what that analysed
     alike: bool = False  # it takes over the analysis' settings
@@ -47,8 +48,16 @@ def _many(data: Data | None) -> bool:
     return isinstance(data, Dataset) and len(data.observations) > 2
 
 
+def _two_colour(data: Any) -> bool:
+    return _genes(data) and data.intensity is not None
+
+
 def _grouped(data: Any) -> bool:
-    return _genes(data) and bool(data.observations.grouping_columns())
+    return _genes(data) and not _two_colour(data) and bool(data.observations.grouping_columns())
+
+
+def _comparable(data: Data | None) -> bool:
+    return _grouped(data) or _two_colour(data)
 
 
 def _gaps(data: Any) -> bool:
@@ -67,12 +76,10 @@ OFFERS = (
     Offer("measure", "Measure the cells", when=lambda data: isinstance(data, Segmentation)),
     Offer("predict", "Classify these with your model", when=lambda data: isinstance(data, Dataset), needs=MODEL_STEPS),
     Offer("normalize", "Make the samples comparable", when=lambda d: _genes(d) and d.is_linear),
-    Offer("normalize", "Remove the dye bias", when=lambda d: _genes(d) and d.intensity is not None),
-    Offer("impute", "Fill the gaps", when=lambda d: _genes(d) and d.intensity is None and _gaps(d)),
+    Offer("normalize", "Remove the dye bias", when=_two_colour),
+    Offer("impute", "Fill the gaps", when=lambda d: _genes(d) and not _two_colour(d) and _gaps(d)),
     Offer("find-hits", "Find the hits", when=_wells),
-    Offer(
-        "differential", "Find genes that differ", when=lambda d: _grouped(d) or (_genes(d) and d.intensity is not None)
-    ),
+    Offer("differential", "Find genes that differ", when=_comparable),
     Offer("pca", "See which are alike", when=_many),
     Offer("hierarchical", "Draw a clustered heatmap", when=lambda d: _genes(d) or _wells(d)),
     Offer("classify", "Learn to predict a group", when=_grouped),
@@ -80,9 +87,12 @@ OFFERS = (
     Offer("kmeans", "Divide into clusters", when=_many),
     Offer("profile-wells", "Compare wells without labels", when=_in_wells),
     Offer("gene-sets", "Find enriched gene sets", ("differential",), alike=True),
-    Offer("classify", "Learn to predict a group", ("differential", "pca", "tsne", "hierarchical")),
-    Offer("differential", "Find genes that differ", ("pca", "svd", "tsne", "hierarchical")),
-    Offer("hierarchical", "Draw a clustered heatmap", ("pca", "svd", "differential", "gene-sets", "robust-null")),
+    Offer("classify", "Learn to predict a group", ("differential", "pca", "tsne", "hierarchical"), _grouped),
+    Offer("differential", "Find genes that differ", ("pca", "svd", "tsne", "hierarchical"), _comparable),
+    Offer("over-representation", "Find a selection's gene sets", ("differential", "hierarchical"), _genes),
+    Offer(
+        "hierarchical", "Draw a clustered heatmap", ("pca", "svd", "differential", "gene-sets", "robust-null"), _genes
+    ),
     Offer("tsne", "Look for small groups", ("pca", "autoencoder")),
     Offer("kmeans", "Divide into clusters", ("pca", "svd", "autoencoder", "hierarchical", "hmm")),
     Offer("hierarchical", "Show the clusters in a heatmap", _CLUSTERINGS, on_result=True),
@@ -94,16 +104,19 @@ OFFERS = (
     Offer("lasso-path", "See which genes say most", ("classify",), _genes),
     Offer("find-hits", "Find the hits", ("score-screen",), on_result=True),
     Offer("dose-response", "Fit dose-response curves", ("score-screen",), _has_doses, on_result=True),
+    Offer("dose-response", "Fit dose-response curves", ("find-hits",), _has_doses),
     Offer("profile-wells", "Compare wells without labels", ("find-hits", "dose-response")),
+    Offer("find-hits", "Find the hits", ("dose-response",)),
+    Offer("read-matrix", "Open more samples to classify", ("predict",), lambda data: not _cells(data)),
 )
 
 
-def offers(use: str, is_analysis: bool, data: Data | None, in_session: Collection[str]) -> list[Offer]:
-    """For a result of the step `use` that gave `data`, in a session that has run the steps `in_session`."""
+def offers(step: Step, given: Data | None, made: Data | None, at_hand: Collection[str]) -> list[Offer]:
+    """After a step, from the data that it was given and that it made. `at_hand` are the steps run on other data."""
     return [
         offer
         for offer in OFFERS
-        if (use in offer.after if is_analysis else not offer.after)
-        and (not offer.needs or any(each in in_session for each in offer.needs))
-        and offer.when(data)
+        if (step.use in offer.after if step.is_analysis else not offer.after)
+        and (not offer.needs or any(each in at_hand for each in offer.needs))
+        and offer.when(given if step.is_analysis and not offer.on_result else made)
     ]

@@ -18,6 +18,14 @@ def symbol_column(genes: Axis) -> str | None:
     return next((name for pattern in patterns for name in genes.columns if re.search(pattern, name, re.I)), None)
 
 
+def named_with_symbol(genes: Axis, position: int) -> str:
+    """Its id, and a symbol that says more and is short enough for a title."""
+    id, column = genes.ids[position], symbol_column(genes)
+    symbol = genes.annotations[column].iloc[position] if column else None
+    is_useful = isinstance(symbol, str) and symbol not in (*_NO_SYMBOL, id) and len(symbol) <= 12
+    return f"{symbol} ({id})" if is_useful else id
+
+
 def symbols_of(genes: Axis, column: str | None, field: str) -> pd.Series:
     """Symbols, indexed by the gene's position. A probe of "A /// B" is listed for both; with no column, ids serve."""
     text = pd.Series(genes.ids) if column is None else genes.annotations[genes.column(column, field)].astype("str")

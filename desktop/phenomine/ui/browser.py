@@ -1,8 +1,10 @@
 """The tree of data and results."""
 
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from typing import Any
+
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import QTreeWidget, QTreeWidgetItem
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidget, QTreeWidgetItem
 
 from phenomine.ui import theme
 from phenomine.ui.widgets import name_and_count_columns, tip
@@ -22,12 +24,30 @@ _ID = Qt.ItemDataRole.UserRole
 _EMPTY = "Your data, and all that you make of them, will be listed here."
 
 
+class _NameAndBrief(QStyledItemDelegate):
+    """Both in one cell, so that a name has all the room that its own row's brief leaves."""
+
+    def paint(self, painter: QPainter, option: Any, index: QModelIndex | QPersistentModelIndex) -> None:
+        brief, own = index.sibling(index.row(), 1).data(), QStyleOptionViewItem(option)
+        self.initStyleOption(own, index)
+        style, metrics, area = option.widget.style(), option.fontMetrics, option.rect.adjusted(0, 0, -4, 0)
+        room = style.subElementRect(QStyle.SubElement.SE_ItemViewItemText, own, option.widget).width()
+        own.text = metrics.elidedText(
+            own.text, Qt.TextElideMode.ElideRight, room - metrics.horizontalAdvance(brief) - 14
+        )
+        style.drawControl(QStyle.ControlElement.CE_ItemViewItem, own, painter, option.widget)
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        painter.setPen(option.palette.highlightedText().color() if is_selected else theme.ink(0.6))
+        painter.drawText(area, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, brief)
+
+
 class Browser(QTreeWidget):
     chosen = Signal(str)
 
     def __init__(self, workbench: Workbench) -> None:
         super().__init__()
         name_and_count_columns(self)
+        self.setItemDelegate(_NameAndBrief(self))
         self._workbench = workbench
         self.rows: dict[str, QTreeWidgetItem] = {}
         self._shown: object = None
@@ -89,9 +109,8 @@ class Browser(QTreeWidget):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setIcon(0, theme.icon("alert", "#e69f00") if outdated else theme.icon(ICONS[node.step.category]))
                 item.setToolTip(0, tip(f"{node.name}\n{node.step.title}, {node.seconds:.2g} s"))
-                item.setForeground(1, theme.ink(0.6))
-                item.setTextAlignment(1, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter)
                 (self.rows[node.input] if node.input else self.invisibleRootItem()).addChild(item)
+                item.setFirstColumnSpanned(True)
                 item.setExpanded(node.id not in folded)
         self.mark(current)
         self.verticalScrollBar().setValue(scroll)

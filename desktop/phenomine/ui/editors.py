@@ -30,7 +30,7 @@ from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
 from phenomine.formats.matrix_file import SUFFIXES as MATRIX_SUFFIXES
 from phenomine.session.graph import Graph, Node
-from phenomine.steps.parameters import ANY_DATASET, bound, choices, format_counts, shown
+from phenomine.steps.parameters import ANY_DATASET, Shown, bound, choices, format_counts, shown
 from phenomine.ui import theme
 from phenomine.ui.settings import last_folder, remember_folder
 from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
@@ -74,7 +74,7 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
         case "gene-column" if isinstance(data, Dataset):
             return _choice([*unset, *((name, name) for name in _text_columns(data.features))], value)
         case "group" if samples is not None:
-            return _group(value, samples, earlier[look.of], look.unset)
+            return _group(value, samples, earlier[look.of], look)
         case "selection" if isinstance(data, Dataset):
             return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
         case "step":
@@ -146,13 +146,15 @@ def _choice(options: list[tuple[str, Any]], value: Any) -> Editor:
     return Editor(box, box.currentData, box.currentIndexChanged)
 
 
-def _group(value: str | None, axis: Axis, column: Editor, unset: str) -> Editor:
+def _group(value: str | None, axis: Axis, column: Editor, look: Shown) -> Editor:
     """One group of whichever column another editor holds."""
     box = combo([])
 
     def fill() -> None:
         name = match_name(column.value() or "", axis.columns)
         groups = natural_sort(axis.annotations[name].dropna().unique()[:400]) if name else []
+        guess = look.guess and look.guess(groups)
+        unset = f"{guess} ({look.unset})" if guess else look.unset
         box.clear()
         for text, group in [(unset, None), *zip(groups, groups, strict=True)]:
             box.addItem(text, group)

@@ -1,21 +1,29 @@
 """A journey's checklist, above the step's form. It runs what needs no answer, and opens a short form for the rest."""
 
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtWidgets import QFrame, QListWidget, QListWidgetItem
 
 from phenomine.data.result import Data
-from phenomine.session.itinerary import Itinerary
+from phenomine.session.itinerary import Itinerary, Status
 from phenomine.steps.journeys import Delivery, Journey, Leg
 from phenomine.ui import theme
 from phenomine.ui.step_dock import StepDock
 from phenomine.ui.widgets import button, column, label, named, row, say, tool_button, with_role
 from phenomine.ui.workbench import Workbench
 
+_MARKS: dict[Status, tuple[str, str | None]] = {
+    "done": ("check-circle", "#009e73"),
+    "skipped": ("minus-circle-outline", None),
+    "next": ("arrow-right-circle", theme.CARD_ICON),
+    "to do": ("circle-outline", None),
+}
+
 
 class Guide(QFrame):
+    changed = Signal()
     page_wanted = Signal(str)
     command_wanted = Signal(str)
 
@@ -38,15 +46,15 @@ class Guide(QFrame):
         self.example_button = button("Use the example data", self._use_example)
         heading, buttons = (
             row(self.title, self.close_button),
-            row(self.go_button, self.example_button, self.skip_button),
+            row(self.go_button, self.example_button, None, self.skip_button),
         )
         heading.setStretch(0, 1)
-        buttons.setStretch(0, 1)
         column(heading, self.parts, self.advice, buttons, margin=8, spacing=4, on=self)
-        for signal in (workbench.steps_changed, workbench.steps.changed, dock.panel_changed):
+        for signal in (self.changed, workbench.steps_changed, workbench.steps.changed, dock.panel_changed):
             signal.connect(self.refresh)
         workbench.ran.connect(self._on_ran)
         self.setFocusProxy(self.parts)
+        self.setMinimumWidth(dock.minimumWidth())  # or else the dock widens for buttons that are never shown together
         self.hide()
 
     @property
@@ -59,30 +67,30 @@ class Guide(QFrame):
 
     def leave(self) -> None:
         self._workbench.journey = {}
-        self.refresh()
+        self.changed.emit()
 
     def go_on(self) -> None:
         self._begin(unasked=False)
 
     def on_written(self) -> None:
         if (way := self.itinerary) and way.current and way.current.name == self._delivering:
-            self._pass(way.current)
+            self._pass(way.current, "done")
 
     def refresh(self) -> None:
         self.setVisible((way := self.itinerary) is not None)
         if way is None:
             return
-        part, state, panel = way.current, self._workbench.journey, self._dock.panel
+        part, panel = way.current, self._dock.panel
         self.title.setText(way.journey.title)
         self._fill(way)
-        say(self.advice, part.advice if part else "That is all. Any step can still be edited, and more can be added.")
+        say(self.advice, way.advice)
         in_form = isinstance(part, Leg) and panel is not None and panel.kind is part.kind
         by_hand = isinstance(part, Leg) and part.by_hand
-        self.go_button.setText("Show the cells" if by_hand else part.title if part else "Close the guide")
+        self.go_button.setText("Show the cells" if by_hand else "Continue" if part else "Close the guide")
+        has_example = isinstance(part, Leg) and part.example is not None and not way.nodes
+        self.example_button.setVisible(in_form and has_example and not way.on_example)
         self.go_button.setVisible(not in_form)
         self.skip_button.setVisible(part is not None and way.can_skip(part))
-        has_example = isinstance(part, Leg) and part.example is not None and not way.nodes
-        self.example_button.setVisible(in_form and has_example and not state.get("example"))
         for each in (self.go_button, self.skip_button):
             each.setEnabled(not self._workbench.steps.busy)
 
@@ -94,39 +102,28 @@ class Guide(QFrame):
         # Rows are reused, since this also runs in the middle of a click on one.
         while self.parts.count() > len(way.journey.parts):
             self.parts.takeItem(0)
-        passed = self._workbench.journey.get("passed", ())
         for number, part in enumerate(way.journey.parts):
-            if part is way.current:
-                icon, state = theme.icon("arrow-right-circle", theme.CARD_ICON), "next"
-            elif part.name in way.nodes or (part.name in passed and part.name in self._workbench.journey["written"]):
-                icon, state = theme.icon("check-circle", "#009e73"), "done"
-            else:
-                icon, state = (
-                    (theme.icon("minus-circle-outline"), "skipped")
-                    if part.name in passed
-                    else (theme.icon("circle-outline"), "to do")
-                )
             item = self.parts.item(number) or QListWidgetItem(self.parts)
             item.setText(part.title)
-            item.setIcon(icon)
-            item.setData(Qt.ItemDataRole.AccessibleDescriptionRole, state)
+            item.setIcon(theme.icon(*_MARKS[way.status(part)]))
+            item.setData(Qt.ItemDataRole.AccessibleDescriptionRole, way.status(part))
             font = self.font()
             font.setBold(part is way.current)
             item.setFont(font)
         self.parts.setFixedHeight(self.parts.sizeHintForRow(0) * self.parts.count() + 2)
 
     def _note(self, **changes: Any) -> None:
-        self._workbench.journey = {"passed": (), "written": (), **self._workbench.journey, **changes}
-        self.refresh()
+        self._workbench.journey = {**self._workbench.journey, **changes}
+        self.changed.emit()
 
-    def _pass(self, part: Leg | Delivery, *, skipped: bool = False) -> None:
-        state, self._delivering = self._workbench.journey, None
-        self._note(passed=(*state["passed"], part.name), written=(*state["written"], *[part.name] * (not skipped)))
+    def _pass(self, part: Leg | Delivery, how: Status) -> None:
+        self._delivering = None
+        self._note(passed={**self._workbench.journey.get("passed", {}), part.name: how})
 
     def _skip(self) -> None:
         if (way := self.itinerary) and way.current:
             self._dock.show_catalogue()
-            self._pass(way.current, skipped=True)
+            self._pass(way.current, "skipped")
             self._begin(unasked=True)
 
     def _use_example(self) -> None:
@@ -150,37 +147,28 @@ class Guide(QFrame):
         """If `unasked`, nothing happens that would take a finding off the screen, or open a dialog."""
         if (way := self.itinerary) is None:
             return
-        part = way.current
-        if isinstance(part, Leg):
-            if not (unasked and way.latest and way.latest.step.is_analysis and not part.asks):
-                self._with_input(way.input_for(part), lambda data: self._take(way, part, data, unasked=unasked))
-                return
-        elif not unasked and part is None:
-            self.leave()
-        elif not unasked and part and part.shows in way.nodes:
-            self._deliver(part, way.nodes[part.shows].id)
-        if unasked:
+        if isinstance(part := way.current, Leg):
+            self._workbench.with_data([way.input_for(part)], self, partial(self._take, way, part, unasked=unasked))
+        elif unasked:
             self.go_button.setFocus()
-
-    def _with_input(self, input: str | None, use: Callable[[Data | None], object]) -> None:
-        self._workbench.with_result(input, self, lambda result: use(result.data)) if input else use(None)
+        elif part is None:
+            self.leave()
+        elif part.shows in way.nodes:
+            self._deliver(part, way.nodes[part.shows].id)
 
     def _take(self, way: Itinerary, leg: Leg, data: Data | None, *, unasked: bool) -> None:
         session, input = self._workbench.session, way.input_for(leg)
         if session.graph.keys() != way.graph.keys():  # changed while the input was read
             return
+        plan = way.plan(leg, data)
         if leg.by_hand and input:
-            self.page_wanted.emit(input)
-            return
-        values = way.values_for(leg)
-        is_example = leg.example is not None and bool(self._workbench.journey.get("example"))
-        values |= leg.example(data) if leg.example and is_example else {}
-        guesses = leg.kind.suggest(data, [node.step for node in session.graph.lineage(input)]) | values
-        is_answered = (leg.trusts_suggestions and all(map(guesses.get, leg.asks))) or (is_example and not way.nodes)
-        if leg.asks and not is_answered:
-            self._dock.new_step(leg.kind, values, input=input, asks=leg.asks)
+            self._workbench.visit_requested.emit(input, "image", lambda view: view.invite())
+        elif plan.asks:
+            self._dock.new_step(leg.kind, plan.values, input=input, asks=plan.asks)
+        elif unasked and way.latest and way.latest.step.is_analysis:
+            self.go_button.setFocus()
         else:
-            step = leg.kind.create(guesses)
+            step = leg.kind.create(plan.values)
             self._workbench.run(step.title, lambda: [session.request(step, input)], key=leg.name)
 
     def _deliver(self, part: Delivery, id: str) -> None:

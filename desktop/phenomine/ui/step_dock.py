@@ -9,7 +9,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QStackedWidget, QWidget
 
 from phenomine.data.images import ImageSet, Segmentation
-from phenomine.data.result import Result
+from phenomine.data.result import Data
 from phenomine.session.graph import Node
 from phenomine.session.suggestions import Suggestion, suggestions
 from phenomine.steps.catalogue import CATALOGUE, kind_name
@@ -128,7 +128,7 @@ class StepDock(QWidget):
         self.back.setVisible(panel is not None)
         if panel:
             self._pages.setCurrentIndex(self._pages.addWidget(panel))
-            panel.run_button.setFocus()
+            panel.take_focus()
             self.wanted.emit()
         self.panel_changed.emit()
 
@@ -165,13 +165,15 @@ class StepDock(QWidget):
         say(self._no_match, "" if self.catalogue.count() else "No step matches.")
         self.suggested = []
         if not words and self._near and self._near in graph:
-            self._workbench.with_result(self._near, self, partial(self._suggest, graph[self._near]))
+            node = graph[self._near]
+            ids = [node.input if node.step.is_analysis else None, node.id]
+            self._workbench.with_data(ids, self, partial(self._suggest, node))
 
-    def _suggest(self, node: Node, result: Result) -> None:
+    def _suggest(self, node: Node, given: Data | None, made: Data | None) -> None:
         graph = self._workbench.session.graph
         if self.suggested or self.search.text() or node.id != self._near or graph.get(node.id) != node:
             return
-        self.suggested = suggestions(graph, node, result.data)
+        self.suggested = suggestions(graph, node, given, made)
         for number, each in enumerate(self.suggested):
             item = QListWidgetItem(theme.icon("arrow-right-circle-outline", theme.CARD_ICON), each.text)
             item.setData(_USE, each.kind.use)

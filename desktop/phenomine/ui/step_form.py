@@ -63,7 +63,10 @@ class StepForm(QWidget):
         """Put the message below the field that caused it, if that is in the form, and return where."""
         field = error.field if error and error.field in self.errors else None
         for name, message in self.errors.items():
-            say(message, str(error) if name == field else "")
+            text = str(error) if name == field else ""
+            if text.startswith(in_recipes := f'"{name}" '):
+                text = f'"{self.editors[name].widget.accessibleName()}" {text.removeprefix(in_recipes)}'
+            say(message, text)
         if field in self._folded:
             self.advanced.setChecked(True)
         return self.errors[field] if field else None

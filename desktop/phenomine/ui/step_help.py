@@ -49,7 +49,7 @@ class StepHelp(QDialog):
             self.steps.setCurrentRow(self._kinds.index(kind))
         self.text.setHtml(help_page(kind))
         self.show()
-        self.steps.scrollToItem(self.steps.currentItem())
+        self.steps.scrollToItem(self.steps.currentItem(), QListWidget.ScrollHint.PositionAtCenter)
         self.raise_()
         self.activateWindow()
         self.text.setFocus()

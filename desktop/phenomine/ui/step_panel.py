@@ -78,6 +78,13 @@ class StepPanel(QWidget):
         self.show_error(None)
         self._load_input()
 
+    def take_focus(self) -> None:
+        """In the first field that must be filled in, or else on Run."""
+        given = self.form.values() if self.form else {}
+        needed = (name for name, field in self.kind.model_fields.items() if field.is_required() and name not in given)
+        editor = self.form.editors.get(next(needed, "")) if self.form else None
+        (editor.widget if editor else self.run_button).setFocus()
+
     def run(self) -> None:
         if self.form is not None and self.run_button.isEnabled():
             self._submit(self.form.values(), self.input.currentData())
@@ -134,7 +141,8 @@ class StepPanel(QWidget):
 
     def _order_tabs(self, form: StepForm) -> None:
         """The form is made after the buttons below it, so Tab would reach it last."""
-        inside = [widget for widget in form.findChildren(QWidget) if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
+        parts = (widget for widget in form.findChildren(QWidget) if widget.window() is self.window())  # not pop-ups
+        inside = [widget for widget in parts if widget.focusPolicy() & Qt.FocusPolicy.TabFocus]
         for first, second in pairwise([self.help_button, self.input, *inside, self.remedy, self.run_button]):
             QWidget.setTabOrder(first, second)
 

@@ -2,17 +2,20 @@
 
 from collections.abc import Callable
 from functools import partial
+from itertools import chain, pairwise
 
 from PySide6.QtCore import QSize, Qt
-from PySide6.QtGui import QShowEvent
+from PySide6.QtGui import QResizeEvent, QShowEvent
 from PySide6.QtWidgets import QGridLayout, QLabel, QListWidget, QListWidgetItem, QPushButton, QScrollArea, QWidget
 
-from phenomine.steps.journeys import JOURNEYS
+from phenomine.steps.journeys import JOURNEYS, Journey
 from phenomine.ui import theme
 from phenomine.ui.documents import Documents
 from phenomine.ui.settings import recent_sessions
 from phenomine.ui.widgets import button, column, label, named, row, tip
 from phenomine_resources import EXAMPLES
+
+_CARD_LETTERS = 44  # the least width of a card
 
 
 class Welcome(QScrollArea):
@@ -55,14 +58,19 @@ class Welcome(QScrollArea):
         name.setSpacing(0)
         heading = row(logo, name, spacing=12)
         heading.setStretch(1, 1)
-        dropping = label("You can also drop files on this window, or paste a table.", "muted", wrap=False)
+        dropping = label("You can also drop files on this window, or paste a table.", "muted")
+        groups, grids = (
+            (own, (*self.journeys.values(), self.lesson), (*self.examples.values(),)),
+            [QGridLayout() for _ in range(3)],
+        )
+        self._groups, self._across = list(zip(grids, groups, strict=True)), 0
         column(
             heading,
-            column(row(label("Your data", "heading", wrap=False), None, dropping), _grid(*own)),
-            column(label("Step by step", "heading"), _grid(*self.journeys.values(), self.lesson)),
-            column(label("Examples", "heading"), _grid(*self.examples.values())),
+            column(label("Your data", "heading"), grids[0], dropping),
+            column(label("Step by step", "heading"), grids[1]),
+            column(label("Examples", "heading"), grids[2]),
             self._recent_part,
-            spacing=16,
+            spacing=14,
             on=page,
         )
         centred = row(None, page, None)
@@ -70,6 +78,21 @@ class Welcome(QScrollArea):
         column(None, centred, None, margin=12, spacing=0, on=body)
         self.setWidget(body)
         self.setFocusProxy(own[0])
+        self._arrange(3)
+        for first, second in pairwise([*chain(*groups), self.recent]):
+            QWidget.setTabOrder(first, second)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self._arrange(min(3, max(1, self.width() // (self.fontMetrics().averageCharWidth() * _CARD_LETTERS))))
+
+    def _arrange(self, across: int) -> None:
+        if across != self._across:
+            self._across = across
+            for grid, cards in self._groups:
+                for number, card in enumerate(cards):
+                    grid.addWidget(card, *divmod(number, across))
+                    grid.setColumnStretch(number, int(number < across))
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -82,12 +105,28 @@ class Welcome(QScrollArea):
         self._recent_part.setVisible(self.recent.count() > 0)
 
 
-def _grid(*cards: QPushButton) -> QGridLayout:
-    grid = QGridLayout()
-    for number, card in enumerate(cards):
-        grid.addWidget(card, *divmod(number, 3))
-        grid.setColumnStretch(number % 3, 1)
-    return grid
+class Departure(QWidget):
+    """Takes the welcome page's place from when a journey is chosen until it has a result."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.setAutoFillBackground(True)
+        self.setBackgroundRole(self.palette().ColorRole.Base)
+        self._picture, self._title, self._summary = label(), label(role="title"), label()
+        parts = (
+            self._picture,
+            self._title,
+            self._summary,
+            label("Choose your data beside this, or drop them here.", "muted"),
+        )
+        for part in parts:
+            part.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        column(None, *parts, None, margin=16, spacing=10, on=self)
+
+    def describe(self, journey: Journey) -> None:
+        self._picture.setPixmap(theme.icon(journey.icon, theme.CARD_ICON).pixmap(QSize(72, 72)))
+        self._title.setText(journey.title)
+        self._summary.setText(f"{journey.summary}.")
 
 
 def _card(icon: str, title: str, detail: str, action: Callable[[], object]) -> QPushButton:
@@ -95,7 +134,6 @@ def _card(icon: str, title: str, detail: str, action: Callable[[], object]) -> Q
     picture.setPixmap(theme.icon(icon, theme.CARD_ICON).pixmap(QSize(32, 32)))
     words = column(None, label(title, "heading", wrap=False), label(detail, "muted"), None, spacing=2)
     row(picture, words, margin=10, spacing=10, on=card).setStretch(1, 1)
-    line = card.fontMetrics()
-    card.setMinimumSize(line.averageCharWidth() * 39, line.height() * 3 + 26)
+    card.setMinimumHeight(card.fontMetrics().height() * 3 + 28)
     card.setAccessibleDescription(detail)
     return card

@@ -28,7 +28,7 @@ from phenomine.ui.session_files import SessionFiles
 from phenomine.ui.status import StatusBar
 from phenomine.ui.step_dock import StepDock
 from phenomine.ui.step_help import StepHelp
-from phenomine.ui.welcome import Welcome
+from phenomine.ui.welcome import Departure, Welcome
 from phenomine.ui.widgets import column, show_message, without_mnemonic
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workspace import Workspace
@@ -58,6 +58,8 @@ class MainWindow(QMainWindow):
         self._centre.addWidget(holder)
         self.preview = ImportPreview(bench, self.steps)
         self._centre.addWidget(self.preview)
+        self._departure = Departure()
+        self._centre.addWidget(self._departure)
         self.setCentralWidget(self._centre)
         self.setStatusBar(self.status)
         self._docks = [
@@ -82,6 +84,7 @@ class MainWindow(QMainWindow):
         self.steps.wanted.connect(self._docks[1].show)
         self.documents.form_wanted.connect(self.steps.new_step)
         self.sessions.about_to_save.connect(self._keep_views)
+        self.guide.changed.connect(self._refresh)
         self.guide.page_wanted.connect(self.workspace.open_page)
         self.guide.command_wanted.connect(self.menus.trigger)
         self.outbox.written.connect(self.guide.on_written)
@@ -235,7 +238,9 @@ class MainWindow(QMainWindow):
         session = self.workbench.session
         name = f"{session.name}{' •' if session.modified else ''} – " if session.graph else ""
         self.setWindowTitle(f"{name.replace('[*]', '[*][*]')}Phenomine")
-        self._centre.setCurrentIndex(2 if self.preview.wanted else 1 if self.workspace.pages else 0)
+        if (way := self.guide.itinerary) and not self.workspace.pages:
+            self._departure.describe(way.journey)
+        self._centre.setCurrentIndex(2 if self.preview.wanted else 1 if self.workspace.pages else 3 if way else 0)
         self.menus.refresh()
 
     def _keep_views(self) -> None:

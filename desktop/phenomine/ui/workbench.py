@@ -133,6 +133,15 @@ class Workbench(QObject):
         else:
             self.views.submit(Task("Loading", lambda: lambda _: results.get(stored), use, owner=owner))
 
+    def with_data(self, ids: Sequence[str | None], owner: QObject, use: Callable[..., object]) -> None:
+        """Call `use` with the data of each of some nodes, or not at all if one is deleted meanwhile."""
+        if not ids:
+            use()
+        elif ids[0] is None:
+            self.with_data(ids[1:], owner, partial(use, None))
+        elif ids[0] in self.session.graph:
+            self.with_result(ids[0], owner, lambda result: self.with_data(ids[1:], owner, partial(use, result.data)))
+
     def in_background(self, owner: QObject, work: Callable[[Progress], Any], use: Callable[[Any], object]) -> None:
         """Prepare something for a view. Only the owner's latest request is answered."""
         self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))

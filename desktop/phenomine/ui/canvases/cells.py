@@ -87,6 +87,10 @@ class CellsCanvas(MicrographsCanvas):
     def state(self) -> dict[str, Any]:
         return super().state() | {"tool": self.tools.current}
 
+    def invite(self) -> None:
+        """Put the keyboard where labelling starts."""
+        (self.panel.name if self.panel and len(self.workbench.session.classes) < 2 else self).setFocus()
+
     def give_class(self, class_id: int | None) -> None:
         """Label the marked cells and mark the next; with none marked, take the class up for clicking."""
         if class_id is None or not len(cells := self.marked):

@@ -89,6 +89,12 @@ class Legend(pg.GraphicsWidget):
         self.keys: list[Key] = []
         self._folded = False
         self.show_keys([])
+        # A move within the layout would leave a sliver of the old picture in the view's margin.
+        self.geometryChanged.connect(self._repaint_scene)
+
+    def _repaint_scene(self) -> None:
+        if scene := self.scene():
+            scene.update()
 
     def make_room(self, folded: bool) -> None:
         """Give the plot the legend's width."""

@@ -34,8 +34,8 @@ class _HeatmapViewport(Viewport):
 
 class HeatmapCanvas(Canvas):
     def __init__(self, figure: Heatmap, workbench: Workbench, node: str | None, state: Mapping[str, Any]) -> None:
-        hint = "Scroll to zoom the rows, Ctrl+scroll the columns. Right-drag moves. Drag, or click a branch, to select."
-        hint += " Drag across a tree to cut it into clusters." if figure.cuts and node else ""
+        hint = "Scroll zooms rows, Ctrl+scroll columns. Right-drag moves. Drag to select."
+        hint += " Click a branch, or drag across a tree to cut it." if figure.cuts and node else ""
         super().__init__(workbench, state, _HeatmapViewport(invertY=True), hint)
         self._figure, self._node, data = figure, node, figure.data
         self.values: HeatmapValues | None = None

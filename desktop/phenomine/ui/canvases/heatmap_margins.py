@@ -207,7 +207,7 @@ class Names(Margin):
         if self.side is not None:
             ids = self.side.axis.ids
             font = QApplication.font()
-            font.setPixelSize(12)
+            font.setPixelSize(int(np.clip(self.pitch + 1, 8, 12)))
             wanted = max(map(QFontMetrics(font).horizontalAdvance, ids[:: len(ids) // 50 + 1]))
             self.set_thickness(min(100, 8 + wanted) if self.pitch >= 8 else 20)
 

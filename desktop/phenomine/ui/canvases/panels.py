@@ -10,6 +10,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 
 from phenomine.data.plots import ItemPlots, Layer, Panel, Plots
+from phenomine.steps.symbols import named_with_symbol
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, padded, set_titles
 from phenomine.ui.canvases.coloring import Key, Legend
@@ -78,7 +79,7 @@ class ItemPlotsCanvas(_Panels):
 
         def show(panels: Sequence[Panel]) -> None:
             self.show_panels(panels)
-            titles = (figure.items.ids[item], panels[0].title)
+            titles = (named_with_symbol(figure.items, item), panels[0].title)
             self._plots[0].setTitle(html.escape(": ".join(filter(None, titles))))
 
         self.workbench.in_background(self, lambda _: figure.panels(item), show)
