@@ -91,12 +91,19 @@ class User:
         self.press("Ctrl+K")
         self.type(self.window.steps.search, search, enter=True)
 
+    def start_journey(self, name):
+        self.click(self.window.welcome.journeys[name])
+
+    def go_on(self):
+        self.click(self.window.guide.go_button)
+
     def field(self, name):
         return self.panel.form.editors[name].widget
 
     def fill_and_run(self, **fields):
         for name, text in fields.items():
-            (self.choose if hasattr(self.field(name), "findText") else self.type)(self.field(name), text)
+            widget = self.field(name)
+            self.choose(widget, text) if hasattr(widget, "findText") else self.type(widget.focusProxy() or widget, text)
         self.click(self.panel.run_button)
 
     def run_step(self, search, **fields):

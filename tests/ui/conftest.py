@@ -1,4 +1,5 @@
 import gc
+import os
 
 import pytest
 import shiboken6
@@ -44,3 +45,14 @@ def pick(monkeypatch):
             monkeypatch.setattr(QFileDialog, dialog, lambda *_: (names[0], ""))
 
     return answer
+
+
+@pytest.fixture
+def picture():
+    """Keeps a widget's look for the manual, when packaging/write_screenshots.py asks for that."""
+
+    def keep(widget, name):
+        if folder := os.environ.get("PHENOMINE_SCREENSHOTS"):
+            assert widget.grab().save(f"{folder}/{name}.png")
+
+    return keep

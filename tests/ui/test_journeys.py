@@ -1,183 +1,207 @@
+"""The five guided journeys, from the welcome page on."""
+
+import shutil
+
 import numpy as np
+import pandas as pd
 import pytest
+from PySide6.QtWidgets import QDialogButtonBox
 
-from driver import RIGHT
-from phenomine.session.job import Job
-
-
-def tick(user, column, *groups):
-    tree = user.field("samples")
-    parent = next(item for item in map(tree.topLevelItem, range(tree.topLevelItemCount())) if item.text(0) == column)
-    if not parent.isExpanded():
-        user.click_item(tree, parent)
-    for item in map(parent.child, range(parent.childCount())):
-        if item.text(0) in groups:
-            user.click_item(tree, item)
+from phenomine.steps.journeys import JOURNEYS, Leg
+from phenomine.ui.export import FigureDialog
+from samples import CENTRES, shared, two_groups, write_images, write_study
 
 
-def lasso_left_of(user, x):
-    area = user.canvas.extent()
-    left, top, bottom = area.left() + 0.2, area.top() + 0.2, area.bottom() - 0.2
-    user.drag([(left, top), (x, top), (x, bottom), (left, bottom)])
+def asked(user):
+    return [name for name, editor in user.panel.form.editors.items() if editor.widget.isVisible()]
 
 
-def label_cells(user, key, numbers):
+def statuses(user):
+    way = user.window.guide.itinerary
+    return [way.status(part) for part in way.journey.parts]
+
+
+def export_figure(user, pick, path):
+    pick(path)
+    user.go_on()
+    user.click(user.window.findChild(FigureDialog).buttons.button(QDialogButtonBox.StandardButton.Save))
+    assert path.read_bytes().startswith(b"%PDF") and path.stat().st_size > 20_000
+
+
+def test_from_geo_to_a_volcano_plot_gene_sets_and_a_pdf(user, pick, picture, tmp_path):
+    picture(user.window, "welcome")
+    user.start_journey("compare")
+    assert asked(user) == ["path", "samples"]
+    user.fill_and_run(path=str(shared("formats/geo_soft/GDS507.soft.gz")))
+    assert asked(user) == ["group", "reference", "versus"]
+    assert user.field("reference").currentText() == "normal (automatic)"
+    user.fill_and_run()
+    assert "higher in RCC than in normal" in user.page.headline.text()
+    assert user.page.figures.current_name == "volcano" and asked(user) == ["path"]
+    picture(user.window, "compare")
+    user.fill_and_run(path=str(shared("formats/gmt/h.all.v7.0.symbols.gmt")))
+    sets = user.page.table.table.frame.set_index("set")
+    assert sets["q"]["HALLMARK_INTERFERON_GAMMA_RESPONSE"] < 0.01
+    assert sets["direction"]["HALLMARK_OXIDATIVE_PHOSPHORYLATION"] == "lower"
+    export_figure(user, pick, tmp_path / "volcano.pdf")
+    assert user.page.id == "differential" and statuses(user) == ["done"] * 4
+    user.go_on()
+    assert not user.window.guide.isVisible()
+
+
+def test_from_scanner_files_through_loess_to_a_ranked_list(user, pick, picture, tmp_path):
+    user.start_journey("arrays")
+    assert asked(user) == ["path"]
+    user.fill_and_run(path=str(shared("formats/spot")))
+    assert "higher in swirl than in wild type" in user.page.headline.text()
+    user.click_item(user.window.guide.parts, user.window.guide.parts.item(1))
+    assert "loess, within each print tip" in user.page.headline.text()
+    picture(user.window, "arrays")
+    pick(tmp_path / "genes.tsv")
+    user.go_on()
+    genes = pd.read_csv(tmp_path / "genes.tsv", sep="\t")
+    assert len(genes) == 8448 and genes["p"].is_monotonic_increasing
+    assert "BMP2" in set(genes["Name"][:20])  # the gene that the swirl mutant lacks
+    assert statuses(user) == ["done"] * 4
+
+
+def test_from_a_time_course_with_gaps_to_clusters_and_a_heatmap(user, pick, picture, tmp_path):
+    user.start_journey("time-course")
+    user.fill_and_run(path=str(shared("yeast/yeast_cell_cycle.tsv.gz")))
+    assert "2,510" in user.page.headline.text() and asked(user) == ["k"]
+    user.fill_and_run(k="5")
+    assert user.page.id == "kmeans", "the clusters stay in view until the user goes on"
+    clusters = user.session.result("kmeans").tables["clusters"].frame.set_index("id")["cluster"]
+    phases = pd.read_csv(shared("yeast/yeast_cell_cycle_genes.tsv"), sep="\t", index_col=0)["phase"]
+    assert pd.crosstab(clusters, phases).max(axis=1).sum() > 0.6 * len(phases)
+    user.go_on()
+    assert user.canvas.row_tree.side.tree.leaves == 800 and "cluster" in [key.title for key in user.canvas.legend.keys]
+    picture(user.window, "time-course")
+    export_figure(user, pick, tmp_path / "heatmap.pdf")
+    assert statuses(user) == ["done"] * 5
+
+
+def test_from_patients_to_a_signature_its_error_and_a_call(user, picture):
+    user.start_journey("signature")
+    user.click(user.window.guide.example_button)
+    user.fill_and_run()
+    assert "01005" not in user.session.result("select").data.observations.ids
+    assert asked(user) == ["target"] and user.field("target").currentText() == "subtype"
+    user.fill_and_run()
+    tables = user.session.result("classify").tables
+    assert 0.03 < float(tables["summary"].frame.set_index("name")["value"]["cv_error"]) < 0.25
+    assert "1636_g_at" in set(tables["signature"].frame.iloc[:, 0])  # a probe for ABL1
+    user.click_tab(user.page.figures, "signature")
+    picture(user.window, "signature")
+    user.go_on()
+    assert user.page.headline.text().startswith("01005 is predicted to be BCR/ABL")
+    assert "No test" not in user.page.notes.text() and statuses(user) == ["done"] * 5
+
+
+def label_field(user, key, field, points):
+    user.choose(user.canvas.choices["field"], user.canvas.choices["field"].itemText(field))
+    user.canvas.setFocus()
     user.press(key)
-    for number in numbers:
-        user.click_point(*user.canvas.nuclei.centres[number])
+    for point in points():
+        user.click_point(*point)
 
 
-def label_by_size(user):
-    """Label some of the largest nuclei with key 1, and some small ones with key 2."""
-    by_size = np.argsort(np.bincount(user.canvas.nuclei.labels.ravel())[1:]) + 1
-    label_cells(user, "1", by_size[-4:])
-    label_cells(user, "2", by_size[60:64])
-
-
-def test_expression_journey(user):
-    user.open_example("leukaemia")
-    assert user.page.headline.text().startswith("12,625 genes × 128 samples")
-
-    user.run_step("heatmap")
-    heatmap = user.canvas
-    assert (heatmap.row_tree.side.tree.leaves, heatmap.column_tree.side.tree.leaves) == (12_625, 128)
-
-    user.run_step("pca")
-    assert [key.names for key in user.canvas.legend.keys] == [("B (95)", "T (33)")]
-    scores = user.session.result("pca").tables["scores"].frame
-    lasso_left_of(user, -26)
-    lassoed = set(scores["id"][scores["PC1"] < -26])
-    assert user.selected("sample") == lassoed and len(lassoed) > 5
-    assert user.window.status.selected.text() == f"{len(lassoed)} samples selected"
-    assert user.page.table.source.marked.sum() == len(lassoed)
-    user.show("hierarchical")
-    columns = heatmap.values.columns
-    assert set(columns.axis.ids[columns.marked]) == lassoed
-    assert ((heatmap.image.image[0, :, 3] == 255) == columns.marked).all()
-
-    user.find_step("select")
-    tick(user, "lineage", "B")
-    tick(user, "subtype", "BCR/ABL", "NEG")
-    user.fill_and_run()
-    assert user.page.headline.text() == "Kept 79 of 128 samples."
-    user.run_step("filter", by="differential", group="subtype", top="100")
-    user.run_step("knn", model="nearest neighbours", k="1-20")
-    user.click_tab(user.page.figures, "curve")
-    assert [node.id for node in user.session.graph.lineage("classify")] == [
-        "leukaemia",
-        "select",
-        "filter-genes",
-        "classify",
-    ]
-    assert user.canvas.xs.tolist() == list(range(1, 21)) and user.canvas.ys.max() < 25
-    assert "Repeated in each fold: Top 100 by subtype" in user.page.notes.text()
-
-
-def test_image_journey(user):
-    user.open_example("fly")
-    catalogue = user.window.steps.catalogue
-    user.click_item(catalogue, catalogue.item(1))
-    user.fill_and_run()
-    assert 300 < user.canvas.nuclei.labels.max() < 400
-    width = user.canvas.box.viewRect().width()
-    user.scroll(500, 500, 3)
-    assert user.canvas.box.viewRect().width() < width / 2
-    user.press("Ctrl+0")
-    user.run_step("measure")
-    assert {"area", "D_mean", "eccentricity"} <= set(user.page.table.table.frame)
-
-    for name in ("large", "small"):
+def name_classes(user, *names):
+    for name in names:
         user.type(user.canvas.panel.name, name, enter=True)
-    label_by_size(user)
-    user.press("PgDown")
-    assert user.canvas.field == 1
-    label_by_size(user)
-    assert len(user.canvas.dots.data) == 8 and len(user.session.labels) == 16
+
+
+def save_move_and_reopen(user, new_user, pick, folder):
+    pick(folder / "plate.phenomine")
+    user.go_on()
+    headlines, labels = [user.session.result(id).headline for id in user.session.graph], len(user.session.labels)
+    user.press("Ctrl+Q")
+    assert not user.window.isVisible()
+    moved = folder.rename(folder.with_name("elsewhere"))
+    again = new_user()
+    pick(moved / "plate.phenomine")
+    again.press("Ctrl+O")
+    assert [again.session.result(id).headline for id in again.session.graph] == headlines
+    assert statuses(again) == ["done"] * 7 and not again.session.graph.stale()
+    again.show("measure")
+    assert again.canvas.figure.images.folder.is_relative_to(moved) and again.canvas.image.image.any()
+    assert len(again.canvas.coach.placement.labelled) == labels
+
+
+def test_from_a_plate_of_images_to_hits_then_moved_and_reopened(new_user, pick, picture, tmp_path):
+    images = tmp_path / "study" / "translocation"
+    images.mkdir(parents=True)
+    for file in shared("cells/translocation").iterdir():
+        shutil.copyfile(file, images / file.name)
+    user = new_user()
+    user.start_journey("screen")
+    user.fill_and_run(path=str(images), plate_map=str(images / "plate_map.csv"))
+    user.fill_and_run()
+    assert asked(user) == ["channel"] and user.panel.form.errors["channel"].isVisible()
+    user.fill_and_run(channel="Channel2")
+    assert user.page.id == "measure" and user.canvas.chosen("channel") is None
+    name_classes(user, "negative", "positive")
+    for key, field in (("1", 0), ("1", 12), ("2", 11), ("2", 23)):  # control wells
+        label_field(user, key, field, lambda: user.canvas.nuclei.centres[40:130:15])
+    picture(user.window, "labelling")
     user.click(user.canvas.panel.train_button)
+    user.go_on()
+    assert user.page.figures.current_name == "plates"
+    share = user.session.result("score-screen").tables["wells"].frame.set_index("well")["fraction_positive"]
+    assert share[["C01", "D02"]].max() < 0.25 and share[["C12", "D12"]].min() > 0.75  # wells without labels
+    user.click_point(5, 1)
+    picture(user.window, "plate")
+    user.go_on()
+    hits = user.page.table.table.frame.set_index("gene")["hit"]
+    assert (hits[hits.index.str[-2:].astype(int) >= 7] == "up").all()
+    save_move_and_reopen(user, new_user, pick, tmp_path / "study")
 
-    assert "of 16 cells" in user.page.headline.text() and user.canvas.field == 1
-    large, small = (user.canvas.fills[each.color] for each in user.session.classes)
-    areas = np.bincount(user.canvas.nuclei.labels.ravel())
-    assert sorted([*large, *small]) == list(range(1, len(areas)))
-    assert areas[large].mean() > 1.3 * areas[small].mean()
 
-    dot = user.canvas.dots.data[0]
-    user.click_point(dot["x"], dot["y"], button=RIGHT)
-    assert len(user.session.labels) == 15 and user.page.stale.isVisible()
+def test_images_without_a_plate_go_the_same_way(new_user, pick, tmp_path):
+    (tmp_path / "study").mkdir()
+    user = new_user()
+    user.start_journey("screen")
+    user.fill_and_run(path=str(write_images(tmp_path / "study" / "images")))
+    assert user.page.id == "measure", "the DNA channel is plain from its name, so it is not asked for"
+    name_classes(user, "large", "small")
+    by_size = np.argsort(np.bincount(user.canvas.nuclei.labels.ravel())[1:]) + 1
+    small, large = user.canvas.nuclei.centres[by_size[:3]], user.canvas.nuclei.centres[by_size[-3:]]
+    assert len(by_size) == len(CENTRES)
+    for field in (0, 1):
+        label_field(user, "1", field, lambda: large)
+        label_field(user, "2", field, lambda: small)
+    user.click(user.canvas.panel.train_button)
+    user.go_on()
+    user.go_on()
+    save_move_and_reopen(user, new_user, pick, tmp_path / "study")
+
+
+def test_the_guide_follows_drops_skips_and_undo(user, pick, tmp_path):
+    values, groups = two_groups()
+    user.start_journey("compare")
+    user.window.documents.open_paths(write_study(tmp_path, values, group=groups))
+    user.settle()
+    assert not user.window.guide.skip_button.isVisible(), "the figure needs this part"
+    user.fill_and_run()
+    user.click(user.window.guide.skip_button)
+    assert statuses(user) == ["done", "done", "skipped", "next"]
+    pick("")
+    user.go_on()
+    user.click(user.window.findChild(FigureDialog).buttons.button(QDialogButtonBox.StandardButton.Save))
+    assert statuses(user)[-1] == "next", "nothing was written"
     user.press("Ctrl+Z")
-    assert len(user.session.labels) == 16 and not user.page.stale.isVisible()
+    assert statuses(user)[:2] == ["done", "next"] and user.panel is None
+    user.go_on()
+    assert asked(user) == ["group", "reference", "versus"]
 
 
-def work_on_both_examples(user):
-    user.open_example("fly")
-    user.run_step("nuclei")
-    user.type(user.canvas.panel.name, "large", enter=True)
-    user.type(user.canvas.panel.name, "small", enter=True)
-    label_by_size(user)
-    user.click(user.canvas.panel.train_button)
-    user.scroll(300, 600, 2)
-    for _ in range(3):
-        user.press("Ctrl+W")
-    user.open_example("leukaemia")
-    user.run_step("pca")
-    user.choose(user.canvas.choices["color"], "subtype")
-    lasso_left_of(user, -26)
-    user.show("classify")
-    user.press("Ctrl+B")
-
-
-def everything(user):
-    session, layout = user.session, user.window.workspace.state()
-    canvases = {id: page.canvas.state() for id, page in user.window.workspace.pages.items() if page.isVisible()}
-    zooms = [np.round(np.mean(state.pop("zoom"), axis=1)).tolist() for state in canvases.values()]
-    headlines = [session.result(id).headline for id in session.graph]
-    return (
-        dict(session.graph),
-        headlines,
-        session.labelling(),
-        user.selected("sample"),
-        layout["panes"],
-        canvases,
-        zooms,
-    )
-
-
-@pytest.fixture
-def forbid_computing(monkeypatch):
-    return lambda: monkeypatch.setattr(Job, "run", lambda *_: pytest.fail("a step was computed again"))
-
-
-def test_save_quit_and_reopen(new_user, pick, tmp_path, forbid_computing):
-    first = new_user()
-    work_on_both_examples(first)
-    before = everything(first)
-    assert list(before[5]) == ["pca", "classify"]
-    pick(tmp_path / "my work")
-    first.press("Ctrl+Q")
-    first.answer("Save")
-    assert not first.window.isVisible() and (tmp_path / "my work.phenomine").exists()
-
-    forbid_computing()
-    second = new_user()
-    second.window.documents.start([])
-    assert second.dialog is None
-    second.click_item(second.window.welcome.recent, second.window.welcome.recent.item(0))
-    assert everything(second) == before
-    assert len(second.canvas.dots.data) == 8
-    assert second.window.windowTitle() == "my work – Phenomine"
-
-
-def test_unsaved_work_is_offered_at_the_next_start(new_user, forbid_computing, monkeypatch):
-    first = new_user()
-    work_on_both_examples(first)
-    first.qtbot.waitUntil(lambda: first.session.layout == first.window.workspace.state())
-    before, store = everything(first), first.session.store
-    monkeypatch.setattr(first.session, "close", lambda: store.close(discard=False))  # as a killed process leaves it
-    first.window.close_without_asking()
-
-    forbid_computing()
-    second = new_user()
-    second.window.documents.start([])
-    assert '"Fly cells"' in second.dialog.text()
-    second.answer("Recover")
-    assert everything(second) == before and second.session.modified
+@pytest.mark.parametrize("journey", JOURNEYS.values(), ids=JOURNEYS)
+def test_a_journey_names_only_what_exists(user, journey):
+    earlier = {""}
+    for part in journey.parts:
+        if isinstance(part, Leg):
+            assert {*part.asks, *part.values} <= set(part.kind.model_fields)
+            assert {part.input, part.model, part.like} <= earlier
+        else:
+            assert part.shows in earlier and part.command in user.window.commands
+        earlier.add(part.name)

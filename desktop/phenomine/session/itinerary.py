@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from phenomine.data.result import Data
 from phenomine.session.graph import Graph, Node
+from phenomine.session.session import Session
 from phenomine.steps.journeys import JOURNEYS, Delivery, Journey, Leg
 from phenomine.steps.step import Step
 
@@ -30,15 +31,18 @@ class Itinerary:
     on_example: bool
 
     @classmethod
-    def of(cls, state: Mapping[str, Any], graph: Graph) -> Itinerary | None:
+    def of(cls, state: Mapping[str, Any], session: Session) -> Itinerary | None:
         """`state` holds the journey's "name", what was "passed", and whether it is on its "example"."""
         if (journey := JOURNEYS.get(state.get("name", ""))) is None:
             return None
-        nodes, last, passed, current = dict[str, Node](), 0, state.get("passed", {}), None
+        graph, nodes, last, current = session.graph, dict[str, Node](), 0, None
+        passed: dict[str, Status] = dict(state.get("passed", {}))
         for part in journey.parts:
             made = (n for n in graph.values() if isinstance(part, Leg) and type(n.step) is part.kind and n.order > last)
             if node := next(made, None):
                 nodes[part.name], last = node, node.order
+            elif isinstance(part, Delivery) and part.command == "save" and not session.modified:
+                passed[part.name] = "done"  # a file cannot hold the note that it was written
             elif part.name not in passed:
                 current = part
                 break

@@ -184,7 +184,7 @@ _SIGNATURE = Journey(
             "Tick the groups to tell apart, or skip this to use everyone.",
             ("samples",),
             example=_training_patients,
-            example_advice=f"Two subtypes of B-cell leukaemia are ticked. Patient {_NEW_PATIENT} is held back for later.",
+            example_advice=f"Two subtypes of B-cell leukaemia are ticked. Patient {_NEW_PATIENT} is held back.",
         ),
         Leg(
             "model",
@@ -201,7 +201,7 @@ _SIGNATURE = Journey(
             "The headline is the error to expect on new patients. Their table needs the same genes.",
             ("path",),
             example=lambda _: {"path": _LEUKAEMIA / "new_patient.tsv.gz"},
-            example_advice=f"The headline is the error to expect on new patients. {_NEW_PATIENT} is one: truly BCR/ABL.",
+            example_advice=f"The headline is the error to expect on a patient such as {_NEW_PATIENT}.",
         ),
         Leg("call", "Make the call", Predict, model="model"),
     ),

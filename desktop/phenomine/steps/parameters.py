@@ -54,7 +54,7 @@ class Shown:
     unset: str = "automatic"  # what None is called
     steps: tuple[str, ...] = ()  # for "step": the kinds to offer; with none, only the mouse fills it in
     of: str = "group"  # for "group": the parameter that names the column
-    guess: Callable[[Sequence[str]], str | None] | None = None  # for "group": the one taken if it is unset
+    guess: Callable[[Sequence[str]], str | None] | None = None  # the group or channel taken if it is unset
     titles: Mapping[str, str] = field(default_factory=dict, hash=False)  # what the form calls each choice
 
     @property

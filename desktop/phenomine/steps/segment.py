@@ -23,7 +23,7 @@ _METHODS = {"network": "trained network", "threshold": "threshold"}
 
 DnaChannel = Annotated[
     str | None,
-    Shown("channel"),
+    Shown("channel", guess=dna_channel),
     Field(
         title="DNA channel",
         description="The channel that shows nuclei. Not needed if there is one, or one is named like DAPI or DNA.",

@@ -84,6 +84,7 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _choice([*unset, *steps], value)
         case "channel" if isinstance(data, ImageSet | Segmentation):
             images = data if isinstance(data, ImageSet) else data.images
+            unset = [("choose…", None)] if look.guess and not look.guess(images.channels) else unset
             return _choice([*unset, *((name, name) for name in images.channels)], value)
         case "folds":
             return _folds(value, _text_columns(samples) if samples is not None else [])

@@ -18,7 +18,7 @@ from phenomine.ui.canvases.base import Canvas
 from phenomine.ui.outbox import Outbox
 from phenomine.ui.printing import Printed, Printer, as_bytes, print_picture, write_printed
 from phenomine.ui.result_page import ResultPage
-from phenomine.ui.widgets import choose, combo, label, say
+from phenomine.ui.widgets import choose, combo, label, named, say
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workspace import Workspace
 from phenomine_algorithms.errors import InputError
@@ -135,14 +135,14 @@ class FigureDialog(QDialog):
         self.across, self.down = (QSpinBox(suffix=" mm", minimum=WIDTHS[0], maximum=WIDTHS[1]) for _ in range(2))
         self.dpi = QSpinBox(suffix=" dpi", minimum=DPIS[0], maximum=DPIS[1], singleStep=50)
         form = QFormLayout(self)
-        form.addRow("Format", self.kind)
+        form.addRow("Format", named(self.kind, "Format"))
         for title, box, value in (
             ("Width", self.across, paper.width),
             ("Height", self.down, paper.height),
             ("Resolution", self.dpi, paper.dpi),
         ):
             box.setValue(round(value))
-            form.addRow(title, box)
+            form.addRow(title, named(box, title))
         form.addRow(
             label("In PDF and SVG, text and lines can be edited; heatmaps and crowds of points are bitmaps.", "muted")
         )

@@ -59,7 +59,7 @@ class Guide(QFrame):
 
     @property
     def itinerary(self) -> Itinerary | None:
-        return Itinerary.of(self._workbench.journey, self._workbench.session.graph)
+        return Itinerary.of(self._workbench.journey, self._workbench.session)
 
     def start(self, journey: Journey) -> None:
         self._note(name=journey.name)
@@ -75,6 +75,7 @@ class Guide(QFrame):
     def on_written(self) -> None:
         if (way := self.itinerary) and way.current and way.current.name == self._delivering:
             self._pass(way.current, "done")
+        self.refresh()
 
     def refresh(self) -> None:
         self.setVisible((way := self.itinerary) is not None)

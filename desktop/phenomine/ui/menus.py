@@ -66,10 +66,10 @@ class Menus(QObject):
         return [
             Entry(
                 command.wording(),
-                command.within or title,
+                title,
                 partial(self.trigger, command.name),
                 self.actions[command.name].shortcut().toString(QKeySequence.SequenceFormat.NativeText),
-                command.keywords,
+                f"{command.within} {command.keywords}",
                 bool(command.enabled()),
             )
             for title, command in self._commands

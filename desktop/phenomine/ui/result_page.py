@@ -170,7 +170,9 @@ class ResultPage(QWidget):
         self.figures.tabBar().setAccessibleName("Figures")
         titles = {name: table_title(name) for name in result.tables}
         self.tables = LazyTabs(
-            titles, state.get("table"), lambda name: TableView(result.tables[name], self._workbench, self.id)
+            titles,
+            state.get("table"),
+            lambda name: named(TableView(result.tables[name], self._workbench, self.id), titles[name]),
         )
         self.tables.tabBar().setAccessibleName("Tables")
         self.tables.setCornerWidget(self._table_tools)

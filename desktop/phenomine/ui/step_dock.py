@@ -65,7 +65,11 @@ class StepDock(QWidget):
             self._near = id
             if self.panel and self.panel.editing not in (None, id):
                 self.show_catalogue()
-            elif self.panel and not self.panel.editing and (input := self._input_for(self.panel.kind)):
+            elif (
+                self.panel
+                and not (self.panel.editing or self.panel.asks)
+                and (input := self._input_for(self.panel.kind))
+            ):
                 self.panel.input.setCurrentIndex(max(0, self.panel.input.findData(input)))
             self._fill()
 
@@ -203,7 +207,8 @@ class StepDock(QWidget):
         if node is None or any(id not in self._workbench.session.graph for id in node.dependencies):
             show_message(self, f"{node.step.title}: {error}" if node else str(error))
             return
-        self.edit_step(node)
+        if not (self.panel and self.panel.asks and self.panel.kind is type(node.step)):  # a short form stays short
+            self.edit_step(node)
         if self.panel:
             self.panel.show_error(error)
 

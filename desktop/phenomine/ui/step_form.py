@@ -83,6 +83,7 @@ class StepForm(QWidget):
         holder.setToolTip(tip(f"{description}\nIn recipes: {name}"))
         if editor.changed:
             editor.changed.connect(self._arrange)
+            editor.changed.connect(lambda *_: self.errors[name].hide())
         layout = column(spacing=2, on=holder)
         if isinstance(editor.widget, QCheckBox):
             editor.widget.setText(title)

@@ -39,7 +39,7 @@ class StepPanel(QWidget):
         """With `asks`, the form is a short one of those fields, for a guide that has explained them."""
         super().__init__()
         self._workbench, self.kind, self.editing = workbench, kind, editing
-        self._values, self._asks = dict(values), asks
+        self._values, self.asks = dict(values), asks
         self._error: InputError | None = None
         self.form: StepForm | None = None
         self.preview: StepPreview | None = None
@@ -129,7 +129,7 @@ class StepPanel(QWidget):
         above = [node.step for node in session.graph.lineage(self.input.currentData())]
         selection = Selection() if self.editing else session.selection
         around = Surroundings(data, list(session.graph.values()), selection, self.input.currentData())
-        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around, self._asks)
+        self.form = StepForm(self.kind, self.kind.suggest(data, above) | self._values, around, self.asks)
         self._form_place.addWidget(self.form)
         if issubclass(self.kind, Previewing):
             self.preview = StepPreview(self._workbench, self.kind, data, self.form.values)

@@ -143,7 +143,8 @@ class StepPreview(QWidget):
         self._timer = QTimer(self, interval=250)
         self._timer.timeout.connect(self.refresh)
         self._timer.start()
-        self.refresh()
+        if data is None:  # otherwise the result beside the form is drawn first
+            self.refresh()
 
     def refresh(self) -> None:
         values, page, data = self._values(), self._page, self._data

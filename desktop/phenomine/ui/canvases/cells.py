@@ -88,7 +88,8 @@ class CellsCanvas(MicrographsCanvas):
         return super().state() | {"tool": self.tools.current}
 
     def invite(self) -> None:
-        """Put the keyboard where labelling starts."""
+        """Show every stain, since any may tell the classes apart, and put the keyboard where labelling starts."""
+        self.choices["channel"].setCurrentIndex(0)
         (self.panel.name if self.panel and len(self.workbench.session.classes) < 2 else self).setFocus()
 
     def give_class(self, class_id: int | None) -> None:

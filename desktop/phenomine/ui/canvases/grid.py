@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtGui import QColor, QPainter, qGray
 from PySide6.QtWidgets import QApplication
 
 from phenomine.data.figures import Grid
@@ -46,7 +46,7 @@ class Squares(pg.GraphicsObject):
         for place, (color, text) in enumerate(zip(self.colors, self.texts, strict=True)):
             painter.fillRect(area := square(place), color)
             if painter.fontMetrics().horizontalAdvance(text) < area.width() and area.height() > 11:
-                painter.setPen(QColor("black" if color.lightness() > 130 else "white"))
+                painter.setPen(QColor("black" if qGray(color.rgb()) > 140 else "white"))
                 painter.drawText(area, Qt.AlignmentFlag.AlignCenter, text)
         for place, name in self.frames:
             painter.setPen(pg.mkPen(name, width=3, cosmetic=False))

@@ -24,7 +24,7 @@ _SHADES = 64
 
 class PlatesCanvas(Canvas):
     def __init__(self, figure: Plates, workbench: Workbench, node: str | None, state: Mapping[str, Any]) -> None:
-        hint = "Click a well to see its cells; double-click for its image. + and − mark controls, and × flagged wells."
+        hint = "Click a well for its cells, double-click for its image. + and − are controls, × is flagged."
         super().__init__(workbench, state, Viewport(left_pans=True, lockAspect=True), hint)
         self._figure, self._node, wells = figure, node, figure.wells
         self._plates, names = pd.factorize(wells.annotations["plate"].fillna(""))
@@ -45,6 +45,9 @@ class PlatesCanvas(Canvas):
         plot, self.legend, self.squares = add_plot(self, self.box), Legend(), Squares(*self._shape)
         self.view.addItem(self.legend)
         self.box.addItem(self.squares)
+        # Or else the columns' numbers would lie far below a plate with few rows.
+        rows, columns = self._shape
+        self.box.sigResized.connect(lambda box: plot.setMaximumHeight(max(120, box.width() * rows / columns + 26)))
         letters = [chr(ord("A") + row) if places else " " for row in range(self._shape[0])]
         name_ticks(plot, [str(number + 1) if places else "" for number in range(self._shape[1])], letters)
         self.add_choice("plate", "Plate", [(name, code) for code, name in enumerate(names)], 0, self._draw)

@@ -40,7 +40,9 @@ class Page(QWidget):
         chart.setLabels(bottom=self.control, left="Wrong calls (%)")
         chart.getAxis("bottom").setTicks([[(place, f"{stop:g}") for place, stop in enumerate(self.stops)]])
         chart.setRange(xRange=(0, len(self.stops) - 1), yRange=(0, 90), padding=0.04)
-        chart.addItem(pg.InfiniteLine(50, 0, pg.mkPen(theme.ink(0.4), style=Qt.PenStyle.DotLine)))
+        dotted = pg.mkPen(theme.ink(0.4), style=Qt.PenStyle.DotLine)
+        caption = {"position": 0.9, "color": theme.ink(0.6), "anchors": [(0.5, 1.2)] * 2}
+        chart.addItem(pg.InfiniteLine(50, 0, dotted, label="guessing", labelOpts=caption))
         self._curves = [
             chart.plot(name=name, pen=pg.mkPen(color, width=2), symbolBrush=color, symbolPen=None, symbolSize=6)
             for name, color in self.lines.items()
@@ -184,7 +186,4 @@ class CrossValidation(Page):
         self.picture.setLabels(bottom="Two estimates, and the truth", left="Wrong calls (%)")
         self.picture.getAxis("bottom").setTicks([list(enumerate(("picked before", "in each fold", _NEW)))])
         self.picture.setRange(xRange=(-0.5, 2.5), yRange=(0, 90), padding=0.04)
-        return (
-            f"Cross-validation says {first:.0%} with the genes picked beforehand, and {in_folds:.0%} with them picked "
-            f"in each fold. On new patients the error is {new:.0%}."
-        )
+        return f"Picking beforehand promises {first:.0%} error; in each fold, {in_folds:.0%}. The truth is {new:.0%}."
