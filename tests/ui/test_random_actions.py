@@ -80,7 +80,8 @@ class Monkey:
 
     def wait(self):
         while self.window.workbench.busy:
-            QTest.qWait(1)
+            time.sleep(0.001)  # unlike QTest.qWait, it lets the workers have the GIL
+            QApplication.processEvents()
         self.used.update(node.step.use for node in self.user.session.graph.values())
 
     def open_data(self):
