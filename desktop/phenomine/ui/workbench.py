@@ -17,6 +17,8 @@ from phenomine.ui.workers import Lane, Task, Work, Worker
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import Progress
 
+_MOST_ROWS_AT_ONCE = 20_000
+
 
 class Workbench(QObject):
     steps_changed = Signal()  # also when labels make a step stale
@@ -36,7 +38,7 @@ class Workbench(QObject):
     def __init__(self, session: Session, parent: QObject | None = None) -> None:
         super().__init__(parent)
         # Separate lanes, so that a long step holds up neither a save nor a view.
-        self.steps, self.files, self.views = Lane(self), Lane(self), Lane(self)
+        self.steps, self.files, self.views = Lane(self, may_overlap=True), Lane(self), Lane(self)
         self.learning, self.pictures, self.copying, self.screens = (Lane(self) for _ in range(4))
         self._lanes = (self.steps, self.files, self.views, self.learning, self.pictures, self.copying, self.screens)
         self.patience = 10.0  # seconds before a screen shows what it has, and goes on behind
@@ -145,6 +147,10 @@ class Workbench(QObject):
     def in_background(self, owner: QObject, work: Callable[[Progress], Any], use: Callable[[Any], object]) -> None:
         """Prepare something for a view. Only the owner's latest request is answered."""
         self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))
+
+    def now_or_later(self, owner: QObject, rows: int, work: Callable[[], Any], use: Callable[[Any], object]) -> None:
+        """As `in_background` if it concerns so many rows that it would be felt, and else at once."""
+        use(work()) if rows <= _MOST_ROWS_AT_ONCE else self.in_background(owner, lambda _: work(), use)
 
     def later(self, owner: QObject, call: Callable[[], object]) -> None:
         """Call once the event loop has had a turn, so that building a view does not add up to a stall."""
