@@ -2,10 +2,9 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
-from sklearn.metrics import balanced_accuracy_score
 
 from phenomine_algorithms.suggest import model, ranking
-from phenomine_algorithms.suggest.assessment import assess, balanced_accuracy, error_interval, suspects
+from phenomine_algorithms.suggest.assessment import assess, suspects
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.suggest.space import FeatureSpace
 
@@ -88,9 +87,3 @@ def test_swapped_labels_are_the_suspects():
     given[[3, 50]] = 2, 0
     doubted, instead = suspects(points, given)
     assert sorted(zip(doubted.tolist(), instead.tolist(), strict=True)) == [(3, 0), (50, 1)]
-
-
-def test_scores_agree_with_others():
-    classes, called = np.random.default_rng(0).integers(4, size=(2, 50))
-    assert balanced_accuracy(classes, called) == pytest.approx(balanced_accuracy_score(classes, called))
-    assert error_interval(10, 100) == pytest.approx((0.0552, 0.1744), abs=1e-4)

@@ -9,9 +9,9 @@ from benchmarks.timing import Row
 from phenomine.data.labels import Label
 from phenomine.data.placement import Placement
 from phenomine.session.learner import BATCH, Learner, Search
-from phenomine_algorithms.suggest.assessment import balanced_accuracy
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.validate.folds import assign_folds
+from phenomine_algorithms.validate.measures import balanced_accuracy
 
 SEEDS, SIZES = range(100, 120), (150, 200, 250, 300, 600)
 
@@ -60,7 +60,7 @@ def replay(data, seed):
             for step, size in enumerate(SIZES):
                 model = QuickModel.fit(points[order[:size]], truth[order[:size]])
                 called[way, step, hidden] = model.predict(points[hidden])[0]
-    return [[balanced_accuracy(truth, each) for each in way] for way in called]
+    return [[balanced_accuracy(each != truth, truth) for each in way] for way in called]
 
 
 if __name__ == "__main__":

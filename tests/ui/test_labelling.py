@@ -167,7 +167,7 @@ def test_one_key_accepts_the_page_in_view_but_not_as_test_cases(teacher):
     teacher.press("Ctrl+A")
     teacher.press("1")
     teacher.click_tab(teacher.page.figures, "accuracy")
-    assert teacher.canvas.matrix.counts.sum(axis=1).tolist() == [24, 3]
+    assert teacher.canvas.counts.sum(axis=1).tolist() == [24, 3]
 
 
 def test_similar_and_unusual_cells(biologist):
@@ -199,8 +199,8 @@ def test_an_audit_is_blind_and_a_slip_is_found(teacher):
     teacher.click_tab(teacher.page.figures, "accuracy")
     canvas = teacher.canvas
     assert "1 of 25 random cells" in canvas.audit.text() and "3 folds by image" in canvas.summary.text()
-    assert len(canvas.curve.xData) == 6 and canvas.matrix.counts.sum() - np.trace(canvas.matrix.counts) == 1
-    square = canvas.matrix.mapToScene(canvas.matrix.square(row, 1 - row).center())
+    assert len(canvas.curve.xData) == 6 and canvas.counts.sum() - np.trace(canvas.counts) == 1
+    square = canvas.squares.mapToScene(1.0 - row, float(row))
     teacher.click(canvas.view.viewport(), canvas.view.mapFromScene(square))
     assert teacher.canvas.grid.cells.tolist() == [cells[0]]
 

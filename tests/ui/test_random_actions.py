@@ -73,12 +73,13 @@ class Monkey:
                 self.press_key: 6,
             }
             self.random.choices(list(weights), list(weights.values()))[0]()
-        # Often the next action comes while the last one's work is still running.
-        QApplication.processEvents()
-        if self.random.random() < 0.6:
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)  # as the event loop does
+        # Often the next action comes before the window has heard of the last one's work.
+        if self.random.random() < 0.7:
             self.wait()
 
     def wait(self):
+        QApplication.processEvents()
         while self.window.workbench.busy:
             time.sleep(0.001)  # unlike QTest.qWait, it lets the workers have the GIL
             QApplication.processEvents()
@@ -135,7 +136,8 @@ class Monkey:
             case QAbstractButton():
                 widget.click()
             case QComboBox():
-                widget.setCurrentIndex(self.random.randrange(max(1, widget.count())))
+                rows = [row for row in range(widget.count()) if widget.itemText(row)]  # not separators
+                widget.setCurrentIndex(self.random.choice(rows or [0]))
             case QSlider():
                 widget.setValue(self.random.randint(widget.minimum(), widget.maximum()))
             case QLineEdit():

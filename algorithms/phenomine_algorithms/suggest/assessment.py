@@ -8,6 +8,7 @@ from phenomine_algorithms.arrays import Bools, Floats, Ints
 from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.validate.folds import assign_folds
+from phenomine_algorithms.validate.measures import balanced_accuracy
 
 _FOLDS = 5
 _SHARES = (0.1, 0.2, 0.35, 0.5, 0.75, 1.0)  # of the training labels, for the learning curve
@@ -44,7 +45,7 @@ def assess(
                 train = train[: int(np.ceil(share * len(train)))]
                 called[test] = QuickModel.fit(points[train], classes[train]).predict(points[test])[0]
                 sizes.append(len(train))
-            trials.append((np.mean(sizes), balanced_accuracy(classes[tested], called[tested])))
+            trials.append((np.mean(sizes), balanced_accuracy((called != classes)[tested], classes[tested])))
         curve.append(np.array(trials).mean(axis=0))
     lonely = [each for each in np.unique(classes[tested]) if len(np.unique(folds[classes == each])) == 1]
     return Assessment(called[tested], int(folds.max()) + 1, np.array(lonely, dtype=int), *np.transpose(curve))
@@ -62,17 +63,3 @@ def suspects(points: Floats, classes: Ints, progress: Progress = SILENT) -> tupl
         called[test] = model.classes[scores.argmax(axis=1)]
     order = np.argsort(-doubt, kind="stable")[: int((doubt > 0).sum())]
     return order, called[order]
-
-
-def balanced_accuracy(classes: Ints, called: Ints) -> float:
-    """The share of a class that is called right, averaged over the classes."""
-    codes = np.unique(classes, return_inverse=True)[1]
-    return float((np.bincount(codes, called == classes) / np.bincount(codes)).mean())
-
-
-def error_interval(wrong: int, count: int) -> tuple[float, float]:
-    """Wilson's 95% interval for a rate."""
-    from scipy.stats import binomtest
-
-    interval = binomtest(wrong, count).proportion_ci(method="wilson")
-    return float(interval.low), float(interval.high)

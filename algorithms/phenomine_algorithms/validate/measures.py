@@ -32,7 +32,7 @@ def confusion_counts(classes: Ints, predicted: Ints, count: int) -> Ints:
     return np.bincount(classes * count + predicted, minlength=count * count).reshape(count, count)
 
 
-def balanced_accuracy(wrong: Floats, classes: Ints) -> float:
+def balanced_accuracy(wrong: Floats | Bools, classes: Ints) -> float:
     """The mean over the classes of the share that was right."""
     sizes = np.bincount(classes)
     return float(1 - (np.bincount(classes, wrong)[sizes > 0] / sizes[sizes > 0]).mean())

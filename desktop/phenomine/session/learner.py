@@ -18,9 +18,10 @@ from phenomine.data.placement import Placement
 from phenomine_algorithms.arrays import Array, Floats, Ints, blocks
 from phenomine_algorithms.progress import SILENT, Progress
 from phenomine_algorithms.suggest import ranking
-from phenomine_algorithms.suggest.assessment import Assessment, assess, error_interval, suspects
+from phenomine_algorithms.suggest.assessment import Assessment, assess, suspects
 from phenomine_algorithms.suggest.model import QuickModel
 from phenomine_algorithms.suggest.space import FeatureSpace
+from phenomine_algorithms.validate.measures import error_interval
 
 BATCH = 18  # cells offered before the model is asked again
 AUDIT = 100
@@ -138,8 +139,9 @@ class BaseLearner(ABC):
         if (found := assess(examples.points, examples.classes, units, tested, progress)) is None:
             return None
         classes, audited = examples.classes[tested], examples.origins[tested] == RANDOM
-        wrong, count = int((found.called != classes)[audited].sum()), int(audited.sum())
-        audit = Audit(wrong, count, error_interval(wrong, count)) if count else None
+        wrong, count = (found.called != classes)[audited].astype(float), int(audited.sum())
+        # The cells were drawn one by one, so each is a trial of its own.
+        audit = Audit(int(wrong.sum()), count, error_interval(wrong, np.arange(count))) if count else None
         return Accuracy(examples.cells[tested], classes, found, audit)
 
     def examples(self, placement: Placement, progress: Progress = SILENT) -> _Examples:

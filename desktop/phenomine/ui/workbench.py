@@ -98,10 +98,7 @@ class Workbench(QObject):
             return jobs[0].run
 
         def done(_: None) -> None:
-            if nodes and accept:
-                accept(jobs[0])
-            elif nodes:
-                self.session.accept(jobs[0], title)
+            if nodes and self._accepted(jobs[0], title, accept) and not accept:
                 if show:
                     self.ran.emit(nodes[-1].id)
                 if jobs[0].finished and jobs[0].finished[-1][1].unfinished:
@@ -174,7 +171,16 @@ class Workbench(QObject):
 
         title = job.current.step.title
         self._finishing = id, job.current.step
-        self.screens.submit(Task(title, lambda: job.run, lambda _: self.session.accept(job, title), failed, id))
+        self.screens.submit(Task(title, lambda: job.run, lambda _: self._accepted(job, title), failed, id))
+
+    def _accepted(self, job: Job, title: str, accept: Callable[[Job], object] | None = None) -> bool:
+        """The session refuses a job whose steps were changed while it ran."""
+        try:
+            accept(job) if accept else self.session.accept(job, title)
+        except InputError as error:
+            self.refused.emit(None, error)
+            return False
+        return True
 
     def _existing(self, id: str) -> list[Node]:
         return [self.session.graph[id]] if id in self.session.graph else []

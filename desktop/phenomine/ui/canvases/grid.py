@@ -15,6 +15,7 @@ from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, adds, set_tit
 from phenomine.ui.canvases.coloring import Key, Legend, gradient
 from phenomine.ui.canvases.panels import name_ticks
 from phenomine.ui.workbench import Workbench
+from phenomine_algorithms.arrays import Floats
 
 _MARKS = ("#d55e00", "#e69f00")
 _SHADES = 64
@@ -25,14 +26,34 @@ class Squares(pg.GraphicsObject):
 
     def __init__(self, rows: int, columns: int) -> None:
         super().__init__()
-        self._columns, self._area = columns, QRectF(-0.5, -0.5, columns, rows)
+        self.reshape(rows, columns)
         self.colors: list[QColor] = []
         self.texts: list[str] = []
         self.frames: list[tuple[int, str]] = []
         self.setAcceptedMouseButtons(Qt.MouseButton.NoButton)
 
+    def reshape(self, rows: int, columns: int) -> None:
+        self.prepareGeometryChange()
+        self._rows, self._columns = rows, columns
+
     def boundingRect(self) -> QRectF:
-        return self._area
+        return QRectF(-0.5, -0.5, self._columns, self._rows)
+
+    def place_at(self, point: QPointF) -> int | None:
+        """The square's number, counting along the rows."""
+        row, column = round(point.y()), round(point.x())
+        return row * self._columns + column if 0 <= row < self._rows and 0 <= column < self._columns else None
+
+    def shade(self, values: Floats) -> None:
+        """From white for the lowest to dark blue for the highest."""
+        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+        shades = gradient("blues", _SHADES)
+        self.colors = [
+            theme.ink(0.05)
+            if np.isnan(value)
+            else QColor(shades[round((value - low) / (high - low or 1) * (_SHADES - 1))])
+            for value in values
+        ]
 
     def paint(self, painter: QPainter, *_: Any) -> None:
         to_pixels = painter.transform()
@@ -74,16 +95,11 @@ class GridCanvas(Canvas):
         return self.squares.boundingRect()
 
     def describe(self, point: QPointF) -> str:
-        if (place := self.square_at(point)) is None:
+        if (place := self.squares.place_at(point)) is None:
             return ""
         figure, (row, column) = self._figure, divmod(place, len(self._figure.x_names))
         lines = [f"{figure.y_title}: {figure.y_names[row]}", f"{figure.x_title}: {figure.x_names[column]}"]
         return "\n".join([*lines, *(f"{t}: {self._text(t, own[row, column])}" for t, own in figure.layers.items())])
-
-    def square_at(self, point: QPointF) -> int | None:
-        row, column, figure = round(point.y()), round(point.x()), self._figure
-        inside = 0 <= row < len(figure.y_names) and 0 <= column < len(figure.x_names)
-        return row * len(figure.x_names) + column if inside else None
 
     def _text(self, layer: str, value: float) -> str:
         if np.isnan(value):
@@ -94,14 +110,7 @@ class GridCanvas(Canvas):
 
     def _draw(self) -> None:
         layer, figure = self.chosen("layer"), self._figure
-        values, shades = figure.layers[layer].ravel(), gradient("blues", _SHADES)
-        low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-        self.squares.colors = [
-            theme.ink(0.05)
-            if np.isnan(value)
-            else QColor(shades[round((value - low) / (high - low or 1) * (_SHADES - 1))])
-            for value in values
-        ]
+        self.squares.shade(values := figure.layers[layer].ravel())
         self.squares.texts = [self._text(layer, value) for value in values.tolist()]
         self.legend.show_keys([Key("", _MARKS[: len(figure.marks)], tuple(figure.marks)) if figure.marks else None])
         self._frame()
@@ -115,6 +124,6 @@ class GridCanvas(Canvas):
         self.squares.update()
 
     def _on_click(self, event: Any) -> None:
-        figure, place = self._figure, self.square_at(self.box.mapToView(event.pos()))
+        figure, place = self._figure, self.squares.place_at(self.box.mapToView(event.pos()))
         if figure.items is not None and figure.squares is not None:
             self.workbench.select(figure.items.noun, figure.items.keys[figure.squares == place], add=adds(event))

@@ -10,16 +10,19 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QResizeEvent, QShowEvent
 
 from phenomine.data.images import cell_columns
+from phenomine.data.labels import CellClass
 from phenomine.data.screen import FoundCells
 from phenomine.data.wording import counted, listed
 from phenomine.session.learner import Accuracy
 from phenomine.ui import theme
 from phenomine.ui.canvases.base import Canvas, Viewport, add_plot, set_titles
+from phenomine.ui.canvases.grid import Squares
+from phenomine.ui.canvases.panels import name_ticks
 from phenomine.ui.labelling.coach import Coach
-from phenomine.ui.labelling.confusion import ConfusionMatrix
 from phenomine.ui.widgets import button, column, label, row, say
 from phenomine.ui.workbench import Workbench
 from phenomine.ui.workers import Work
+from phenomine_algorithms.arrays import Ints
 
 
 class AccuracyCanvas(Canvas):
@@ -30,8 +33,12 @@ class AccuracyCanvas(Canvas):
         self.accuracy: Accuracy | None = None
         self._outdated = True
         self.controls.actions()[0].setVisible(False)  # there is nothing to zoom
-        self.matrix = ConfusionMatrix()
-        self.view.addItem(self.matrix, 0, 0)
+        self.counts: Ints = np.zeros((0, 0), dtype=int)  # labelled classes x predicted ones
+        self._classes: list[CellClass] = []
+        self.squares, self._matrix = Squares(0, 0), add_plot(self, Viewport(enableMouse=False))
+        self._matrix.addItem(self.squares)
+        self._matrix.vb.clicked.connect(self._on_click)
+        set_titles(self._matrix, "Predicted", "Labelled")
         self._plot = add_plot(self, self.box, 0, 1)
         set_titles(self._plot, "Labels learned from", "Balanced accuracy (%)")
         self.curve = self._plot.plot(pen=pg.mkPen(theme.ACCENT, width=2), symbol="o", symbolSize=6)
@@ -49,7 +56,6 @@ class AccuracyCanvas(Canvas):
         audit = row(self.audit, self.audit_button)
         audit.setStretch(0, 1)
         self.beside.itemAt(0).insertLayout(1, column(self.summary, self.lonely, audit, margin=8, spacing=2))  # type: ignore[union-attr]
-        self.view.scene().sigMouseClicked.connect(self._on_click)
         self._coach.guessed.connect(self._ask)
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -57,7 +63,7 @@ class AccuracyCanvas(Canvas):
             self._ask()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self.matrix.setFixedWidth(0.6 * self.width())
+        self._matrix.setFixedWidth(0.6 * self.width())
 
     def extent(self) -> QRectF:
         most = self.accuracy.assessment.sizes[-1] if self.accuracy else 100
@@ -75,9 +81,9 @@ class AccuracyCanvas(Canvas):
     def _show(self, accuracy: Accuracy | None) -> None:
         self.accuracy, learner = accuracy, self._coach.learner
         unit = self.chosen("group") or (learner.replicate[-1] if learner and learner.replicate else "cell")
-        self._plot.setVisible(accuracy is not None)
+        for plot in (self._matrix, self._plot):
+            plot.setVisible(accuracy is not None)
         if accuracy is None:
-            self.matrix.show_counts([], np.zeros((0, 0), dtype=int))
             self.curve.setData([], [])
             self.lonely.hide()
             self.summary.setText(
@@ -102,8 +108,8 @@ class AccuracyCanvas(Canvas):
         found, truth = accuracy.assessment, accuracy.classes
         classes = [each for each in self._coach.classes.values() if each.id in truth or each.id in found.called]
         ids = np.array([each.id for each in classes])[:, None]
-        counts = (truth == ids).astype(int) @ (found.called == ids).T
-        self.matrix.show_counts(classes, counts)
+        self._classes, self.counts = classes, (truth == ids).astype(int) @ (found.called == ids).T
+        self._draw_matrix()
         self.curve.setData(found.sizes, 100 * found.accuracies)
         lonely = listed(each.name for each in classes if each.id in found.in_one_fold)
         self.summary.setText(
@@ -112,9 +118,21 @@ class AccuracyCanvas(Canvas):
         )
         say(self.lonely, lonely and f"Always wrong until they are labelled in another {unit} too: {lonely}.")
 
+    def _draw_matrix(self) -> None:
+        """Shaded by the share of the row. With many classes, only their numbers fit below it."""
+        names = [each.name for each in self._classes]
+        numbers = [str(number + 1) for number in range(len(names))]
+        numbered = [f"{name}  {number}" for name, number in zip(names, numbers, strict=True)]
+        name_ticks(self._matrix, *((names, names) if len(names) <= 3 else (numbers, numbered)))
+        self.squares.reshape(*self.counts.shape)
+        self.squares.shade((self.counts / np.maximum(1, self.counts.sum(axis=1, keepdims=True))).ravel())
+        self.squares.texts = [str(count or "") for count in self.counts.ravel().tolist()]
+        self._matrix.setRange(self.squares.boundingRect(), padding=0)
+        self.squares.update()
+
     def _on_click(self, event: Any) -> None:
-        if self.accuracy and (square := self.matrix.square_at(self.matrix.mapFromScene(event.scenePos()))):
-            found, (truth, called) = self.accuracy, square
+        if self.accuracy and (place := self.squares.place_at(self._matrix.vb.mapToView(event.pos()))) is not None:
+            found, (truth, called) = self.accuracy, (self._classes[at] for at in divmod(place, len(self._classes)))
             if len(cells := found.cells[(found.classes == truth.id) & (found.assessment.called == called.id)]):
                 self.workbench.select("cell", self._coach.found.keys_of(cells))
                 self.workbench.visit_requested.emit(self._node, "gallery", lambda view: view.fetch("selected"))
