@@ -1,6 +1,6 @@
 """A user who clicks and types at random. pytest-qt fails the test on any exception in the window.
 
-PHENOMINE_RANDOM_SEED picks another run.
+PHENOMINE_RANDOM_SEED picks another run. The draws are seeded, but the window's timers are not, so runs can drift apart.
 """
 
 import os

@@ -51,9 +51,10 @@ class Exports(QObject):
             self._workbench.told.emit("This result has no figure.")
             return
 
+        title = f"{page.id}-{page.figures.current_name}"
+
         def choose_file(suffix: str, paper: Paper) -> None:
-            self._suffix, self._paper, name = suffix, paper, page.figures.current_name if page.figures else ""
-            title = f"{page.id}-{name}"
+            self._suffix, self._paper = suffix, paper
             self._outbox.choose_export(title, suffix, _FIGURE_KINDS[suffix], lambda path: self._print(page, path))
 
         FigureDialog(self._window, self._suffix, self._paper, choose_file).open()
@@ -72,6 +73,9 @@ class Exports(QObject):
         self._outbox.export(session.name, suffix, kind, lambda path: write(graph, labelling, path))
 
     def _print(self, page: ResultPage, path: Path) -> None:
+        if self._workspace.pages.get(page.id) is not page:
+            self._workbench.told.emit("The figure was closed before it could be exported.")
+            return
         bench, canvas, name = self._workbench, page.canvas, (page.figures and page.figures.current_name) or ""
         if canvas is None:
             return
