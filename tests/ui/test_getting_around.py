@@ -232,7 +232,8 @@ def test_open_views_follow_the_system_to_dark(analyst, qapp):
 def test_the_lesson_shows_what_it_claims(user, picture):
     user.click(user.window.welcome.lesson)
     lesson = user.window.findChild(Lesson)
-    for page in lesson.pages[:2]:
+    for _ in range(2):
+        page = lesson.page
         QTest.keyClick(page.slider, Qt.Key.Key_End)
         training, new = page.errors()
         assert "wrong on 0% of the training patients" in page.finding.text()
@@ -242,7 +243,7 @@ def test_the_lesson_shows_what_it_claims(user, picture):
     assert (abs(new - 0.5) < 0.1).all(), "noise predicts nothing"
     seen = []
     for _ in range(3):
-        first, in_folds, new = lesson.pages[2].errors()
+        first, in_folds, new = lesson.page.errors()
         assert first[0] < 0.15 and in_folds[0] > first[0] + 0.2 and abs(new[0] - 0.5) < 0.1
         assert max(in_folds[-1], new[-1]) < 0.1
         seen.append((in_folds[0], *new))

@@ -176,6 +176,13 @@ def test_images_without_a_plate_go_the_same_way(new_user, pick, tmp_path):
     save_move_and_reopen(user, new_user, pick, tmp_path / "study")
 
 
+def test_cells_can_be_labelled_in_a_narrow_window(user, tmp_path):
+    user.window.resize(900, 520)
+    user.start_journey("screen")
+    user.fill_and_run(path=str(write_images(tmp_path / "images")))
+    assert user.canvas.panel.name.isVisible() and user.canvas.panel.train_button.isVisible()
+
+
 def test_the_guide_follows_drops_skips_and_undo(user, pick, tmp_path):
     values, groups = two_groups()
     user.start_journey("compare")

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QSplitter, QWidget
 
 from phenomine.data.figures import Micrographs, Scatter
 from phenomine.data.result import Result
@@ -18,31 +18,8 @@ from phenomine.ui.labelling import tabs as cell_tabs
 from phenomine.ui.labelling.gallery import Gallery
 from phenomine.ui.labelling.gated import GatedCells
 from phenomine.ui.table_view import TableView
-from phenomine.ui.widgets import Banner, button, column, label, named, row, say, without_mnemonic
+from phenomine.ui.widgets import Banner, LazyTabs, button, column, label, named, row, say
 from phenomine.ui.workbench import Workbench
-
-
-class LazyTabs(QTabWidget):
-    """Tabs whose contents are made when first shown."""
-
-    def __init__(self, titles: Mapping[str, str], current: str | None, make: Callable[[str], QWidget]) -> None:
-        super().__init__(documentMode=True)
-        self.names, self._make = list(titles), make
-        self.made: dict[str, Any] = {}
-        self.tabBar().setExpanding(False)
-        for title in titles.values():
-            self.addTab(QWidget(), without_mnemonic(title))
-        self.setCurrentIndex(self.names.index(current) if current in self.names else 0)
-        self.currentChanged.connect(self.fill)
-
-    @property
-    def current_name(self) -> str | None:
-        return self.names[self.currentIndex()] if self.names else None
-
-    def fill(self) -> None:
-        if (name := self.current_name) is not None and name not in self.made:
-            self.made[name] = self._make(name)
-            column(self.made[name], on=self.currentWidget())
 
 
 class ResultPage(QWidget):

@@ -1,7 +1,7 @@
 """Small widgets that keep users' text from being read as markup."""
 
 import html
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QStringListModel, Qt
@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QListView,
     QMessageBox,
     QPushButton,
+    QTabWidget,
     QToolButton,
     QTreeWidget,
     QWidget,
@@ -162,6 +163,29 @@ class Banner(QFrame):
         with_role(self, "banner")
         self.button = button(action_text, action)
         row(label(text), self.button, margin=5, on=self).setStretch(0, 1)
+
+
+class LazyTabs(QTabWidget):
+    """Tabs whose contents are made when first shown."""
+
+    def __init__(self, titles: Mapping[str, str], current: str | None, make: Callable[[str], QWidget]) -> None:
+        super().__init__(documentMode=True)
+        self.names, self._make = list(titles), make
+        self.made: dict[str, Any] = {}
+        self.tabBar().setExpanding(False)
+        for title in titles.values():
+            self.addTab(QWidget(), without_mnemonic(title))
+        self.setCurrentIndex(self.names.index(current) if current in self.names else 0)
+        self.currentChanged.connect(self.fill)
+
+    @property
+    def current_name(self) -> str | None:
+        return self.names[self.currentIndex()] if self.names else None
+
+    def fill(self) -> None:
+        if (name := self.current_name) is not None and name not in self.made:
+            self.made[name] = self._make(name)
+            column(self.made[name], on=self.currentWidget())
 
 
 def _message_box(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon) -> QMessageBox:

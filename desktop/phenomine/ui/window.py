@@ -145,7 +145,7 @@ class MainWindow(QMainWindow):
         for dock, area in zip(self._docks, areas, strict=True):
             self.addDockWidget(area, dock)
             dock.show()
-        self.resizeDocks(self._docks, [265, 280], Qt.Orientation.Horizontal)
+        self.resizeDocks(self._docks, [min(265, self.width() // 4 - 70), 280], Qt.Orientation.Horizontal)
 
     def edit_step(self, id: str) -> None:
         self.steps.edit_step(self.workbench.session.graph[id])

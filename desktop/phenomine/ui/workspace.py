@@ -110,7 +110,7 @@ class Workspace(QSplitter):
         self.pages[id].visit(view, use)
 
     def _offer_for_tab(self, pane: QTabWidget, at: QPoint) -> None:
-        if isinstance(page := pane.widget(pane.tabBar().tabAt(at)), ResultPage):
+        if isinstance(page := pane.widget(pane.tabBar().tabAt(at)) or pane.currentWidget(), ResultPage):
             self.open_page(page.id)
             self._workbench.menu_requested.emit("tab", pane.tabBar().mapToGlobal(at))
 

@@ -90,7 +90,10 @@ class CellsCanvas(MicrographsCanvas):
     def invite(self) -> None:
         """Show every stain, since any may tell the classes apart, and put the keyboard where labelling starts."""
         self.choices["channel"].setCurrentIndex(0)
-        (self.panel.name if self.panel and len(self.workbench.session.classes) < 2 else self).setFocus()
+        if self.panel:
+            self.panel.pinned = True
+            self.panel.show()
+            (self.panel.name if len(self.workbench.session.classes) < 2 else self).setFocus()
 
     def give_class(self, class_id: int | None) -> None:
         """Label the marked cells and mark the next; with none marked, take the class up for clicking."""

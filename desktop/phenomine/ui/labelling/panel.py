@@ -49,6 +49,7 @@ class LabellingPanel(QWidget):
         """With `brush`, the class that a click on a cell gives is marked."""
         super().__init__()
         self._coach, self._workbench, self._node, self._brush = coach, coach.workbench, node, brush
+        self.pinned = False  # it stays however narrow the view is
         self._ids: list[int | None] = []  # of the rows
         self.classes = named(name_and_count_columns(QTreeWidget()), "Classes")
         self.classes.setRootIsDecorated(False)
@@ -83,7 +84,8 @@ class LabellingPanel(QWidget):
 
     def share(self, width: int) -> bool:
         """Give way to the cells when a view this wide has no room for both, and say so. The keys still work."""
-        self.setHidden(narrow := width < 2.6 * self.width())
+        narrow = width < 2.6 * self.width()
+        self.setHidden(narrow and not self.pinned)
         return narrow
 
     def _fill(self) -> None:

@@ -3,11 +3,13 @@
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QTabWidget, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
-from phenomine.ui.lesson.pages import CrossValidation, Noise, Overfitting
-from phenomine.ui.widgets import button, column, row
+from phenomine.ui.lesson.pages import CrossValidation, Noise, Overfitting, Page
+from phenomine.ui.widgets import LazyTabs, button, column, row
 from phenomine.ui.workbench import Workbench
+
+_PAGES = {page.title: page for page in (Overfitting, Noise, CrossValidation)}
 
 
 class Lesson(QDialog):
@@ -16,11 +18,10 @@ class Lesson(QDialog):
         self.setWindowTitle("Lesson: how a model can fool you")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._workbench, self._seed = workbench, 0
-        self.pages = [Overfitting(), Noise(), CrossValidation()]
-        self.tabs = QTabWidget()
+        titles = {title: f"{number}. {title}" for number, title in enumerate(_PAGES, start=1)}
+        self.tabs = LazyTabs(titles, None, lambda title: _PAGES[title]())
+        self.tabs.fill()
         self.tabs.tabBar().setAccessibleName("Parts of the lesson")
-        for number, page in enumerate(self.pages, start=1):
-            self.tabs.addTab(page, f"{number}. {page.title}")
         self.tabs.currentChanged.connect(self._turned)
         self.again_button = button("Draw other patients", self._draw_again)
         self.next_button = button("", self._go_on, "primary")
@@ -30,14 +31,18 @@ class Lesson(QDialog):
         workbench.replaced.connect(self._compute)  # which dropped what was being computed
         self._turned()
 
+    @property
+    def page(self) -> Page:
+        return self.tabs.made[self.tabs.names[self.tabs.currentIndex()]]
+
     def _turned(self) -> None:
-        following = self.pages[self.tabs.currentIndex() + 1 :]
-        self.next_button.setText(f"Next: {following[0].title.lower()}" if following else "Close")
-        self.pages[self.tabs.currentIndex()].setFocus()
+        following = self.tabs.names[self.tabs.currentIndex() + 1 :]
+        self.next_button.setText(f"Next: {following[0].lower()}" if following else "Close")
+        self.page.setFocus()
         self._compute()
 
     def _compute(self) -> None:
-        page = self.pages[self.tabs.currentIndex()]
+        page = self.page
         self._workbench.in_background(page, partial(page.experiment, self._seed), page.show_found)
 
     def _draw_again(self) -> None:
@@ -45,7 +50,7 @@ class Lesson(QDialog):
         self._compute()
 
     def _go_on(self) -> None:
-        if self.tabs.currentIndex() + 1 < len(self.pages):
+        if self.tabs.currentIndex() + 1 < self.tabs.count():
             self.tabs.setCurrentIndex(self.tabs.currentIndex() + 1)
         else:
             self.close()

@@ -9,7 +9,6 @@ from phenomine_algorithms.classify.knn import Knn
 from phenomine_algorithms.classify.learner import Learner, Model
 from phenomine_algorithms.classify.linear import Lda, LeastSquares
 from phenomine_algorithms.progress import Progress
-from phenomine_algorithms.significance.classical import welch_test
 from phenomine_algorithms.validate.cross_validation import try_folds
 from phenomine_algorithms.validate.folds import assign_folds
 
@@ -98,6 +97,8 @@ def cross_validation(seed: int, progress: Progress) -> Estimates:
 
 
 def _estimates(study: Study, seed: int) -> tuple[float, float, float]:
+    from phenomine_algorithms.significance.classical import welch_test  # SciPy is too slow for the main thread
+
     values, classes, everyone = study.values, study.classes, np.arange(PATIENTS)
 
     def best_genes(rows: Ints) -> Ints:
