@@ -7,24 +7,18 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from phenomine import __version__
 from phenomine.data.selection import Selection
 from phenomine.steps.catalogue import CATALOGUE
 from phenomine.steps.classifying.trained import MODEL_STEPS
 from phenomine.steps.journeys import JOURNEYS
 from phenomine.steps.screening.sampled import finds_cells
 from phenomine.ui import export
+from phenomine.ui.about import About
 from phenomine.ui.data_export import DataExport
 from phenomine.ui.labelling.files import LabelFiles
-from phenomine.ui.widgets import show_message
 
 if TYPE_CHECKING:
     from phenomine.ui.window import MainWindow
-
-_ABOUT = f"""Phenomine {__version__}, under the BSD 3-Clause licence.
-
-The leukaemia example is by Chiaretti et al. (2004), packaged by Xiaochun Li (Artistic-2.0). \
-The fly images are from the Broad Institute's CellProfiler examples (BSD-3-Clause)."""
 
 
 @dataclass(frozen=True)
@@ -263,6 +257,6 @@ def menus(window: MainWindow) -> dict[str, list[Command | None]]:
             Command("palette", "Find a command…", window.show_palette, "Ctrl+Shift+P", keywords="keys shortcuts"),
             Command("lesson", "Lesson: how a model can fool you", window.show_lesson, keywords="overfitting"),
             None,
-            Command("about", "About Phenomine", lambda: show_message(window, _ABOUT, is_problem=False)),
+            Command("about", "About Phenomine", lambda: About(window).open()),
         ],
     }
