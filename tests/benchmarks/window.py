@@ -139,9 +139,9 @@ def files(watched, folder):
     run(watched, "hierarchical", "read-matrix")
     result, bench.session.path = bench.session.result("hierarchical"), folder / "saved.phenomine"
     actions = {
-        "saving the clustered example": [window.sessions.save],
+        "saving the clustered example": [watched.window.sessions.save],
         "exporting it as text, Parquet and CDT": [
-            partial(window.outbox.write_export, folder / name, partial(export, result))
+            partial(watched.window.outbox.write_export, folder / name, partial(export, result))
             for name in ("matrix.tsv", "matrix.parquet", "clustering.cdt")
         ],
         "drawing its heatmap for PNG, SVG and PDF": [

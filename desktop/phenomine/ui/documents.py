@@ -47,8 +47,9 @@ class Documents(QObject):
         self.current: Callable[[], str | None] = lambda: None  # the step that the user is looking at
 
     def start(self, files: Sequence[Path]) -> None:
-        self.open_paths(files)
+        # First, since the search for unsaved work would lock the working copy that a worker is making for a file.
         self._sessions.offer_recovery()
+        self.open_paths(files)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Open what was dropped, or named on the command line."""
