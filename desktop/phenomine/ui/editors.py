@@ -15,6 +15,7 @@ from PySide6.QtWidgets import (
     QListWidget,
     QListWidgetItem,
     QPlainTextEdit,
+    QPushButton,
     QSpinBox,
     QTreeWidget,
     QTreeWidgetItem,
@@ -29,8 +30,9 @@ from phenomine.data.selection import Selection
 from phenomine.data.wording import match_name
 from phenomine.formats.matrix_file import SUFFIXES as MATRIX_SUFFIXES
 from phenomine.session.graph import Graph, Node
-from phenomine.steps.parameters import ANY_DATASET, bound, choices, format_counts, shown
+from phenomine.steps.parameters import ANY_DATASET, Shown, bound, choices, format_counts, shown
 from phenomine.ui import theme
+from phenomine.ui.settings import last_folder, remember_folder
 from phenomine.ui.widgets import choose, combo, name_and_count_columns, row, tool_button
 
 _ENDINGS = (*MATRIX_SUFFIXES, ".cls", ".gmt", ".chip", ".gal", ".annot", ".gz", ".bz2", ".zst", ".xz", ".zip")
@@ -72,7 +74,7 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
         case "gene-column" if isinstance(data, Dataset):
             return _choice([*unset, *((name, name) for name in _text_columns(data.features))], value)
         case "group" if samples is not None:
-            return _group(value, samples, earlier[look.of], look.unset)
+            return _group(value, samples, earlier[look.of], look)
         case "selection" if isinstance(data, Dataset):
             return _ids(value or tuple(around.selection.keys.get(data.features.noun, ())))
         case "step":
@@ -82,6 +84,7 @@ def make_editor(field: FieldInfo, value: Any, around: Surroundings, earlier: Map
             return _choice([*unset, *steps], value)
         case "channel" if isinstance(data, ImageSet | Segmentation):
             images = data if isinstance(data, ImageSet) else data.images
+            unset = [("choose…", None)] if look.guess and not look.guess(images.channels) else unset
             return _choice([*unset, *((name, name) for name in images.channels)], value)
         case "folds":
             return _folds(value, _text_columns(samples) if samples is not None else [])
@@ -144,13 +147,15 @@ def _choice(options: list[tuple[str, Any]], value: Any) -> Editor:
     return Editor(box, box.currentData, box.currentIndexChanged)
 
 
-def _group(value: str | None, axis: Axis, column: Editor, unset: str) -> Editor:
+def _group(value: str | None, axis: Axis, column: Editor, look: Shown) -> Editor:
     """One group of whichever column another editor holds."""
     box = combo([])
 
     def fill() -> None:
         name = match_name(column.value() or "", axis.columns)
         groups = natural_sort(axis.annotations[name].dropna().unique()[:400]) if name else []
+        guess = look.guess and look.guess(groups)
+        unset = f"{guess} ({look.unset})" if guess else look.unset
         box.clear()
         for text, group in [(unset, None), *zip(groups, groups, strict=True)]:
             box.addItem(text, group)
@@ -183,15 +188,17 @@ def _folds(value: int | str | None, columns: list[str]) -> Editor:
 
 
 def _path(value: Path | None, is_folder: bool, placeholder: str) -> Editor:
-    holder, browse = QWidget(), tool_button("Browse", theme.icon("folder-open-outline"))
+    holder, browse = QWidget(), QPushButton("Choose…")
     edit = QLineEdit(str(value or ""), placeholderText=placeholder)
 
     def pick() -> None:
         if is_folder:
-            chosen = QFileDialog.getExistingDirectory(holder, "Choose a folder", edit.text())
+            chosen = QFileDialog.getExistingDirectory(holder, "Choose a folder", edit.text() or last_folder())
         else:
-            chosen = QFileDialog.getOpenFileName(holder, "Choose a file", edit.text(), TABLE_FILES)[0]
-        edit.setText(chosen or edit.text())
+            chosen = QFileDialog.getOpenFileName(holder, "Choose a file", edit.text() or last_folder(), TABLE_FILES)[0]
+        if chosen:
+            remember_folder([Path(chosen)])
+            edit.setText(chosen)
 
     browse.clicked.connect(pick)
     row(edit, browse, spacing=2, on=holder)
@@ -206,7 +213,7 @@ def _paths(value: Sequence[Path]) -> Editor:
     edit.setFixedHeight(60)
 
     def pick() -> None:
-        for name in QFileDialog.getOpenFileNames(holder, "Add files", "", TABLE_FILES)[0]:
+        for name in QFileDialog.getOpenFileNames(holder, "Add files", last_folder(), TABLE_FILES)[0]:
             edit.appendPlainText(name)
 
     browse.clicked.connect(pick)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QPoint, Signal
 
 from phenomine.data.result import Result
 from phenomine.data.selection import Region
@@ -31,6 +31,8 @@ class Workbench(QObject):
     active_class_changed = Signal()
     look_changed = Signal()
     told = Signal(str)  # for the status bar
+    menu_requested = Signal(str, QPoint)  # a place in the table of context menus, and where on the screen
+    help_requested = Signal(object)  # a kind of step
     visit_requested = Signal(str, str, object)  # a node; "image" or "gallery"; what to do with that view of its cells
 
     def __init__(self, session: Session, parent: QObject | None = None) -> None:
@@ -45,6 +47,7 @@ class Workbench(QObject):
         self.edited_places: dict[str, Any] = {}  # the order and scrolling of a table that an edit will replace
         self.coaches: dict[object, Any] = {}  # what the views of each segmentation share
         self.looks: Mapping[str, Mapping[str, Any]] = {}  # colours and contrast, for each set of channels
+        self.journey: Mapping[str, Any] = {}  # the state of the guide, which `Itinerary.of` reads
         self.active_class: int | None = None  # the id of the class that a click on a cell gives
         self.image_views: dict[Path, Mapping[str, Any]] = {}  # where the user last looked, by folder of images
         self.session = session
@@ -58,6 +61,7 @@ class Workbench(QObject):
         self.close()
         self.session, self.active_class = session, None
         self.coaches, self.looks = {}, session.layout.get("looks", {})
+        self.journey = session.layout.get("journey", {})
         session.listeners.append(self._on_change)
         self.replaced.emit()
         self._on_change({"node", "label", "view"})
@@ -94,10 +98,7 @@ class Workbench(QObject):
             return jobs[0].run
 
         def done(_: None) -> None:
-            if nodes and accept:
-                accept(jobs[0])
-            elif nodes:
-                self.session.accept(jobs[0], title)
+            if nodes and self._accepted(jobs[0], title, accept) and not accept:
                 if show:
                     self.ran.emit(nodes[-1].id)
                 if jobs[0].finished and jobs[0].finished[-1][1].unfinished:
@@ -131,6 +132,15 @@ class Workbench(QObject):
         else:
             self.views.submit(Task("Loading", lambda: lambda _: results.get(stored), use, owner=owner))
 
+    def with_data(self, ids: Sequence[str | None], owner: QObject, use: Callable[..., object]) -> None:
+        """Call `use` with the data of each of some nodes, or not at all if one is deleted meanwhile."""
+        if not ids:
+            use()
+        elif ids[0] is None:
+            self.with_data(ids[1:], owner, partial(use, None))
+        elif ids[0] in self.session.graph:
+            self.with_result(ids[0], owner, lambda result: self.with_data(ids[1:], owner, partial(use, result.data)))
+
     def in_background(self, owner: QObject, work: Callable[[Progress], Any], use: Callable[[Any], object]) -> None:
         """Prepare something for a view. Only the owner's latest request is answered."""
         self.views.submit(Task("Drawing", lambda: work, use, key=id(owner), owner=owner))
@@ -161,7 +171,16 @@ class Workbench(QObject):
 
         title = job.current.step.title
         self._finishing = id, job.current.step
-        self.screens.submit(Task(title, lambda: job.run, lambda _: self.session.accept(job, title), failed, id))
+        self.screens.submit(Task(title, lambda: job.run, lambda _: self._accepted(job, title), failed, id))
+
+    def _accepted(self, job: Job, title: str, accept: Callable[[Job], object] | None = None) -> bool:
+        """The session refuses a job whose steps were changed while it ran."""
+        try:
+            accept(job) if accept else self.session.accept(job, title)
+        except InputError as error:
+            self.refused.emit(None, error)
+            return False
+        return True
 
     def _existing(self, id: str) -> list[Node]:
         return [self.session.graph[id]] if id in self.session.graph else []

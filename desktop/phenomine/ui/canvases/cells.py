@@ -78,6 +78,7 @@ class CellsCanvas(MicrographsCanvas):
             self.panel.class_clicked.connect(self.give_class)
         # Two lines whatever it says, so that cells do not move under the mouse.
         self.hint.setFixedHeight(2 * self.fontMetrics().height())
+        self.box.takes_right_clicks = True
         self.box.clicked.connect(self._on_click)
         self.coach.placed.connect(self._draw_labels)
         self.coach.guessed.connect(self._draw_nuclei)
@@ -85,6 +86,14 @@ class CellsCanvas(MicrographsCanvas):
 
     def state(self) -> dict[str, Any]:
         return super().state() | {"tool": self.tools.current}
+
+    def invite(self) -> None:
+        """Show every stain, since any may tell the classes apart, and put the keyboard where labelling starts."""
+        self.choices["channel"].setCurrentIndex(0)
+        if self.panel:
+            self.panel.pinned = True
+            self.panel.show()
+            (self.panel.name if len(self.workbench.session.classes) < 2 else self).setFocus()
 
     def give_class(self, class_id: int | None) -> None:
         """Label the marked cells and mark the next; with none marked, take the class up for clicking."""
