@@ -161,6 +161,7 @@ def long(watched):
     for round in range(ROUNDS):
         run(watched, ("pca", "center-scale", "filter-genes")[round % 3], "read-matrix")
         watched.stall(lambda: (watched.window.close_tab(), watched.bench.session.undo()))
+        watched.pause(2.5 * (round % 10 == 0))  # as people do
         resident.append(psutil.Process().memory_info().rss / 1e6)
     return median(resident[20:50]), median(resident[-30:])
 

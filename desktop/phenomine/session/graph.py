@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import count
 
 from phenomine.data.wording import offer
@@ -104,6 +105,10 @@ class Graph(Mapping[str, Node]):
         return (*(self[dependency].result for dependency in node.dependencies), *labels)
 
     def stale(self) -> list[str]:
+        return list(self._stale)
+
+    @cached_property
+    def _stale(self) -> list[str]:
         found: list[str] = []
         for node in self.values():
             if not node.result or node.basis != self.basis(node) or any(id in found for id in node.dependencies):

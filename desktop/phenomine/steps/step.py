@@ -7,6 +7,7 @@ from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -98,8 +99,7 @@ class Step(BaseModel):
 
     def named_steps(self) -> dict[str, str]:
         """The steps that it depends on besides its input, by the parameter that names each."""
-        names = (name for name, info in type(self).model_fields.items() if shown(info).editor == "step")
-        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in _step_fields(type(self)) if getattr(self, name) is not None}
 
     def references(self) -> list[str]:
         return list(self.named_steps().values())
@@ -144,6 +144,11 @@ class Step(BaseModel):
 
     @abstractmethod
     def run(self, data: Any, context: Context) -> Result: ...
+
+
+@cache
+def _step_fields(kind: type[Step]) -> list[str]:
+    return [name for name, info in kind.model_fields.items() if shown(info).editor == "step"]
 
 
 class Transform(Step):

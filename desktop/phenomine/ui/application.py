@@ -1,12 +1,10 @@
 """Starting the application."""
 
-import gc
 import signal
 import sys
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QMargins, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -14,6 +12,7 @@ from phenomine import __version__
 from phenomine.formats.files import data_folder
 from phenomine.ui import settings, theme
 from phenomine.ui.faults import FaultReporter
+from phenomine.ui.garbage import Collector
 from phenomine.ui.window import MainWindow
 from phenomine_algorithms.processes import running
 
@@ -52,7 +51,5 @@ def start(application: QApplication) -> MainWindow:
     window = MainWindow()
     fits = window.screen().availableSize().shrunkBy(QMargins(0, 40, 0, 0)).boundedTo(window.size()) == window.size()
     window.show() if settings.restore_layout(window) or fits else window.showMaximized()
-    # Left alone, Python's collector may destroy a widget on a worker. Frozen objects keep each collection short.
-    gc.freeze()
-    window.collector = GarbageCollector()
+    Collector(window.workbench)
     return window

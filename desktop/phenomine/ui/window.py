@@ -35,8 +35,6 @@ from phenomine.ui.workspace import Workspace
 
 
 class MainWindow(QMainWindow):
-    collector: object = None
-
     def __init__(self) -> None:
         super().__init__()
         bench = self.workbench = Workbench(Session(Store.durable()), self)
