@@ -13,12 +13,12 @@ from benchmarks.timing import Row, medians, timed
 from samples import LEUKAEMIA, ROOT
 from virtual_screen import virtual_screen
 
-# Each prints when it is ready. The first is the `phenomine` command, up to the first painting of its welcome page.
+# Each prints when it is ready. The first is the `phenomine` command, up to its first painting.
 SHOW_WINDOW = """
 import os
 from phenomine.cli import main
-from phenomine.ui.welcome import Welcome
-Welcome.paintEvent = lambda *_: (print(flush=True), os._exit(0))
+from phenomine.ui.browser import Browser
+Browser.paintEvent = lambda *_: (print(flush=True), os._exit(0))
 main([])
 """
 IMPORT_ONLY = "import os, PySide6.QtWidgets, pyqtgraph, pandas; print(flush=True); os._exit(0)"

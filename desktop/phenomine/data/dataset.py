@@ -56,6 +56,8 @@ class Dataset:
         return replace(self, features=axis) if axis.noun == self.features.noun else replace(self, observations=axis)
 
     def take_observations(self, positions: Ints) -> Dataset:
+        if np.array_equal(positions, np.arange(len(self.values))):
+            return self
         intensity = None if self.intensity is None else self.intensity[positions]
         return replace(
             self, values=self.values[positions], intensity=intensity, observations=self.observations.take(positions)

@@ -65,6 +65,9 @@ class Differential(Comparison):
     def columns_of_interest(self) -> list[str]:
         return [self.group] if self.group else []
 
+    def late_imports(self, data: Dataset) -> list[str]:
+        return ["scipy.special" if self.test == "moderated" else "scipy.stats"]
+
     def run(self, data: Dataset, context: Context) -> Result:
         from phenomine_algorithms.significance.false_discovery import benjamini_hochberg, null_share
 

@@ -39,11 +39,9 @@ class ScatterCanvas(Canvas):
         self._lasso = pg.PlotCurveItem(pen=pg.mkPen(theme.SELECTED, width=1.5))
         self._crowd: Cloud | None = None
         self._guides: list[pg.InfiniteLine] = []
-        self.detail = ItemPlotsCanvas(figure.detail, workbench, {}) if isinstance(figure.detail, ItemPlots) else None
-        if self.detail:
-            self.detail.setMinimumWidth(220)
-            self.beside.addWidget(self.detail, 2)
-            self.beside.setStretch(0, 5)
+        self.detail: ItemPlotsCanvas | None = None
+        if isinstance(figure.detail, ItemPlots):
+            workbench.later(self, partial(self._add_detail, figure.detail))
         self._path: list[tuple[float, float]] = []
         for item in (self._cloud, self.symbols, self._lasso):
             self.box.addItem(item, ignoreBounds=True)
@@ -75,6 +73,12 @@ class ScatterCanvas(Canvas):
         return "\n".join(
             [self._points.ids[nearest], *(f"{name}: {cell_text(value)}" for name, value in details.items())]
         )
+
+    def _add_detail(self, plots: ItemPlots) -> None:
+        self.detail = ItemPlotsCanvas(plots, self.workbench, {})
+        self.detail.setMinimumWidth(220)
+        self.beside.addWidget(self.detail, 2)
+        self.beside.setStretch(0, 5)
 
     def _change_axes(self) -> None:
         x, y = self.chosen("x"), self.chosen("y")
