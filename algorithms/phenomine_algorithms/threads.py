@@ -1,6 +1,7 @@
 """Independent pieces of work, side by side on the cores."""
 
 import os
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -17,7 +18,6 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _WORTH_A_THREAD = 0.002  # seconds; shorter pieces only queue for the GIL
-_libraries = cache(ThreadpoolController)
 _lock, _holders = threading.Lock(), list[Any]()
 
 
@@ -29,14 +29,27 @@ def cores() -> int:
 def one_blas_thread() -> Iterator[None]:
     """For many small products, whose threads would spend longer waiting for one another than working."""
     with _lock:  # the limit is the whole process's, so the last to leave lifts it
-        _holders.append(_holders[0] if _holders else _libraries().limit(limits=1, user_api="blas"))
+        libraries = _libraries("scipy.linalg" in sys.modules)
+        _holders.append(_holders[0] if _holders else _in_new_thread(lambda: libraries.limit(limits=1, user_api="blas")))
     try:
         yield
     finally:
         with _lock:
             limit = _holders.pop()
             if not _holders:
-                limit.restore_original_limits()
+                _in_new_thread(limit.restore_original_limits)
+
+
+@cache
+def _libraries(has_scipy: bool) -> ThreadpoolController:
+    """Searching for them is slow, so it is repeated only once SciPy has brought its own BLAS."""
+    return ThreadpoolController()
+
+
+def _in_new_thread(call: Callable[[], R]) -> R:
+    # threadpoolctl heeds only the first thread to set a limit for as long as it lives, and Qt's seem never to end.
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call).result()
 
 
 def side_by_side(
