@@ -166,9 +166,9 @@ CASES = [
     testing(
         "moderated", in_r("limma", "sort(topTable(eBayes(lmFit(E, model.matrix(~ s$group))), 2, Inf)$P.Value)"), least=2
     ),
-    testing("welch", in_python("SciPy", peers.welch), WHOLE),
-    testing("wilcoxon", in_python("SciPy", peers.wilcoxon), ("usual", "tenfold", "tall")),
-    testing("permutation", inputs=MODEST),
+    testing("welch", in_python("SciPy", peers.welch)),
+    testing("wilcoxon", in_python("SciPy", peers.wilcoxon), ("usual", "tenfold", "tall", "gaps")),
+    testing("permutation", inputs=(*MODEST, "gaps")),
     Case("gene sets", "gene-sets", SIZES, {"path": "sets.gmt", "group": "group"}, peer=in_r("limma", CAMERA)),
     Case("enrichment", "over-representation", SIZES, {"path": "sets.gmt", "clusters": "cluster"}, "k-means"),
     Case("robust null", "robust-null", ALL),

@@ -167,13 +167,13 @@ def hidden_markov_model(values, _):
 def welch(values, groups):
     from scipy.stats import ttest_ind
 
-    return np.sort(ttest_ind(values[groups == 0], values[groups == 1], equal_var=False).pvalue)
+    return np.sort(ttest_ind(values[groups == 0], values[groups == 1], equal_var=False, nan_policy="omit").pvalue)
 
 
 def wilcoxon(values, groups):
     from scipy.stats import mannwhitneyu
 
-    return np.sort(mannwhitneyu(values[groups == 0], values[groups == 1]).pvalue)
+    return np.sort(mannwhitneyu(values[groups == 0], values[groups == 1], nan_policy="omit").pvalue)
 
 
 def cross_validated(module, kind, grid=None, **settings):

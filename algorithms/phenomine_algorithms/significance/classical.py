@@ -5,7 +5,7 @@ higher; more give the test's analysis of variance. Features with too few values 
 """
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,13 @@ from scipy import stats
 
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.progress import SILENT, Progress
-from phenomine_algorithms.significance.linear_model import gap_patterns
+from phenomine_algorithms.threads import cores, side_by_side
 
 _LARGEST_EXACT = 49  # as in R
 
 
 def welch_test(values: Floats, groups: Ints, progress: Progress = SILENT) -> tuple[Floats, Floats]:
-    def test(samples: list[Floats]) -> Any:
+    def test(samples: list[Floats], _: Progress) -> Any:
         if len(samples) == 1:
             return stats.ttest_1samp(samples[0], 0)
         return (
@@ -28,18 +28,20 @@ def welch_test(values: Floats, groups: Ints, progress: Progress = SILENT) -> tup
             else stats.f_oneway(*samples, equal_var=False)
         )
 
-    return _by_pattern(values, groups, test, 2, progress)
+    return _test_each(values, groups, test, 2, progress)
 
 
 def rank_test(values: Floats, groups: Ints, progress: Progress = SILENT) -> tuple[Floats, Floats]:
     """Signed-rank V, rank-sum W or Kruskal-Wallis H. As in R, p is exact for small groups without ties."""
 
-    def test(samples: list[Floats]) -> Any:
+    def test(samples: list[Floats], _: Progress) -> Any:
         if len(samples) > 2:
             return stats.kruskal(*samples)
-        pooled = np.vstack([np.abs(samples[0]), 0 * samples[0][:1]] if len(samples) == 1 else samples)
-        exact = np.diff(np.sort(pooled, axis=0), axis=0).all(axis=0) & (max(map(len, samples)) <= _LARGEST_EXACT)
-        found = np.empty((2, pooled.shape[1]))
+        exact: Any = np.zeros(samples[0].shape[1], dtype=bool)
+        if max(map(len, samples)) <= _LARGEST_EXACT:
+            pooled = np.vstack([np.abs(samples[0]), 0 * samples[0][:1]] if len(samples) == 1 else samples)
+            exact = np.diff(np.sort(pooled, axis=0), axis=0).all(axis=0)
+        found = np.empty((2, len(exact)))
         for method, chosen in (("exact", exact), ("asymptotic", ~exact)):
             if chosen.any() and len(samples) == 2:
                 found[:, chosen] = stats.mannwhitneyu(samples[1][:, chosen], samples[0][:, chosen], method=method)
@@ -48,7 +50,7 @@ def rank_test(values: Floats, groups: Ints, progress: Progress = SILENT) -> tupl
                 found[:, chosen] = above, stats.wilcoxon(samples[0][:, chosen], correction=True, method=method).pvalue
         return found
 
-    return _by_pattern(values, groups, test, 1, progress)
+    return _test_each(values, groups, test, 1, progress)
 
 
 def permutation_test(
@@ -58,16 +60,14 @@ def permutation_test(
 
     One group has its signs flipped instead. The observed order counts as one shuffle, so p is never 0.
     """
-    rng, count = np.random.default_rng(seed), int(groups.max()) + 1
-    shares, p = np.full((2, values.shape[1]), np.nan)
-    for rows, columns in gap_patterns(values, progress):
-        block, codes = values[:, columns][rows], groups[rows]
-        if not (sizes := np.bincount(codes, minlength=count)).all():
-            continue
+
+    def test(samples: list[Floats], part: Progress) -> Any:
+        rng, count, sizes = np.random.default_rng(seed), len(samples), np.array(list(map(len, samples)))
+        block, codes = np.vstack(samples), np.arange(count).repeat(sizes)
         block = block - block.mean(axis=0) * (count > 1)
         hits, observed = np.zeros(block.shape[1]), np.zeros(block.shape[1])
         for band in blocks(permutations + 1, max(block.shape) * count, budget=1_000_000):
-            progress.check()
+            part.check()
             if count == 1:
                 weights = rng.choice([-1.0, 1.0], (band.stop - band.start, 1, len(codes)))
             else:
@@ -81,23 +81,40 @@ def permutation_test(
             between = np.einsum("ijk,ijk->ik", totals, totals)
             observed = observed if band.start else between[0]
             hits += (between >= observed * (1 - 1e-10)).sum(axis=0)
-        varies = np.ptp(block, axis=0) > 0
-        shares[columns] = np.divide(observed, (block**2).sum(axis=0), out=np.full(len(hits), np.nan), where=varies)
-        p[columns] = np.where(varies, hits / (permutations + 1), np.nan)
-    return shares, p
+        return observed / (block**2).sum(axis=0), hits / (permutations + 1)
+
+    return _test_each(values, groups, test, 1, progress)
 
 
-def _by_pattern(
-    values: Floats, groups: Ints, test: Callable[[list[Floats]], Any], least: int, progress: Progress
+def _test_each(
+    values: Floats, groups: Ints, test: Callable[[list[Floats], Progress], Any], least: int, progress: Progress
 ) -> tuple[Floats, Floats]:
-    found = np.full((2, values.shape[1]), np.nan)
-    for rows, columns in gap_patterns(values, progress):
-        members = [rows & (groups == group) for group in range(groups.max() + 1)]
-        if min(map(np.count_nonzero, members)) >= least:
-            block = values[:, columns]
-            if len(varying := np.flatnonzero(np.ptp(block[rows], axis=0))):
-                with warnings.catch_warnings(action="ignore"):  # about groups without spread, which are masked below
-                    outcome = test([block[np.ix_(each, varying)] for each in members])
-                found[:, np.arange(values.shape[1])[columns][varying]] = outcome[0], outcome[1]
+    """`test` gets each group's measured values, for many varying features at once."""
+    found, by_group = np.full((2, values.shape[1]), np.nan), np.argsort(groups, kind="stable")
+
+    def fill(piece: tuple[Ints, Ints], part: Progress) -> None:
+        sizes, columns = piece
+        block = values.take(columns, axis=1)[by_group]
+        if sizes.sum() < len(block):
+            block = block.T[~np.isnan(block.T)].reshape(len(columns), -1).T
+        if (varies := np.ptp(block, axis=0) > 0).any():
+            outcome = test(np.split(block if varies.all() else block[:, varies], sizes.cumsum()[:-1]), part)
+            found[:, columns[varies]] = outcome[0], outcome[1]
+
+    pieces = [piece for piece in _with_equal_sizes(values, groups) if piece[0].min() >= least]
+    with warnings.catch_warnings(action="ignore"):  # about groups without spread, which are masked below
+        side_by_side(fill, pieces, cores(), progress)
     found[:, ~np.isfinite(found[0])] = np.nan
     return found[0], found[1]
+
+
+def _with_equal_sizes(values: Floats, groups: Ints) -> Iterator[tuple[Ints, Ints]]:
+    """How many values each group has, with some features that have just so many, wherever their gaps lie."""
+    kinds, kind = np.bincount(groups)[None], np.zeros(values.shape[1], dtype=int)
+    if np.isnan(values.sum()):
+        measured = ~np.isnan(values)
+        sizes = np.column_stack([measured[groups == group].sum(axis=0) for group in range(groups.max() + 1)])
+        kinds, kind = np.unique(sizes, axis=0, return_inverse=True)
+    alike = np.split(np.argsort(kind, kind="stable"), np.bincount(kind).cumsum()[:-1])
+    for sizes, columns in zip(kinds, alike, strict=True):
+        yield from ((sizes, columns[band]) for band in blocks(len(columns), len(values), budget=300_000))

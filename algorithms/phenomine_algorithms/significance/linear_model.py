@@ -1,11 +1,10 @@
 """A linear model for every feature at once, as limma's `lmFit`."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from phenomine_algorithms.arrays import Array, Bools, Floats, Ints, blocks
+from phenomine_algorithms.arrays import Bools, Floats, Ints, blocks
 from phenomine_algorithms.progress import SILENT, Progress
 
 
@@ -18,18 +17,6 @@ class LinearFit:
     variance: Floats  # of the residuals
     df: Floats
     mean: Floats
-
-
-def gap_patterns(values: Floats, progress: Progress = SILENT) -> Iterator[tuple[Array, slice | Ints]]:
-    """The rows that are measured, with the columns in which exactly those are."""
-    if not np.isnan(values.sum()):
-        groups: list[slice | Ints] = list(blocks(values.shape[1], len(values), budget=150_000))
-    else:
-        pattern = _patterns(np.isnan(values.T))[1]
-        groups = list(np.split(np.argsort(pattern, kind="stable"), np.cumsum(np.bincount(pattern))[:-1]))
-    for columns in progress.each(groups):
-        first = columns.start if isinstance(columns, slice) else columns[0]
-        yield ~np.isnan(values[:, first]), columns
 
 
 def rank(design: Floats) -> int:
