@@ -1,5 +1,6 @@
 """The exploratory methods, on simulated data with a known answer or against another library."""
 
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -24,7 +25,8 @@ from phenomine_algorithms.normalize.impute import impute_knn
 from phenomine_algorithms.progress import Cancelled, Progress
 from phenomine_algorithms.reduce.autoencoder import _forward, gradients, train_autoencoder
 from phenomine_algorithms.reduce.tsne import tsne
-from phenomine_algorithms.significance.classical import permutation_test
+from phenomine_algorithms.significance.anova import f_statistics
+from phenomine_algorithms.significance.classical import permutation_test, rank_test, welch_test
 from phenomine_algorithms.significance.false_discovery import benjamini_hochberg
 from phenomine_algorithms.significance.robust_null import fit_robust_null
 
@@ -191,3 +193,16 @@ def test_permutation_p_values_approach_the_exact_ones(rng):
 def test_bh_equals_scipys_and_skips_gaps(rng):
     p = rng.random(200) ** 3
     np.testing.assert_allclose(benjamini_hochberg(np.append(p, np.nan)), [*stats.false_discovery_control(p), np.nan])
+
+
+@pytest.mark.parametrize("count", [1, 2, 3])
+def test_a_feature_with_gaps_is_tested_as_if_those_samples_were_absent(rng, count):
+    groups = rng.permutation(np.arange(18) % count)
+    values = np.where(rng.random((18, 30)) < 0.1, np.nan, rng.normal(size=(18, 30)) + groups[:, None])
+    for test in (welch_test, rank_test, partial(permutation_test, permutations=200, seed=0)):
+        alone = [test(column[known, None], groups[known]) for column in values.T for known in [~np.isnan(column)]]
+        np.testing.assert_allclose(test(values, groups), np.hstack(alone))
+    known = ~np.isnan(values[:, 0])
+    if count > 1:
+        theirs = stats.f_oneway(*(values[known & (groups == each), 0] for each in range(count))).statistic
+        assert f_statistics(values + 1e6, groups)[0] == pytest.approx(theirs)

@@ -4,6 +4,7 @@ import numpy as np
 
 from phenomine_algorithms.arrays import Floats, Ints, blocks
 from phenomine_algorithms.classify.knn import nearest_rows
+from phenomine_algorithms.classify.learner import squared_lengths
 from phenomine_algorithms.progress import SILENT, Progress
 
 
@@ -22,10 +23,10 @@ def similar_outcomes(
     `treated` is past rows x therapies. A unit counts once for a therapy, by its nearest row, and never for its own.
     """
     similar, successes = np.zeros((2, len(new), treated.shape[1]))
-    cases = units * treated.shape[1] + treated.argmax(axis=1)
+    cases, lengths = units * treated.shape[1] + treated.argmax(axis=1), squared_lengths(past)
     depth = min(len(past), int(np.sort(np.bincount(units))[-count - 1 :].sum()))
-    for band in progress.each(blocks(len(new), len(past), budget=200_000)):
-        for row, nearest in enumerate(nearest_rows(past, new[band], depth), band.start):
+    for band in progress.each(blocks(len(new), len(past), budget=2_000_000)):
+        for row, nearest in enumerate(nearest_rows(past, lengths, new[band], depth), band.start):
             others = nearest[units[nearest] != own_units[row]]
             nearest_units = units[others[np.sort(np.unique(units[others], return_index=True)[1])[:count]]]
             others = others[np.isin(units[others], nearest_units)]

@@ -3,7 +3,6 @@
 import numpy as np
 
 from phenomine_algorithms.arrays import Floats, Ints, blocks
-from phenomine_algorithms.normalize.standardize import Standardizer
 
 
 def f_statistics(values: Floats, groups: Ints) -> Floats:
@@ -17,13 +16,17 @@ def f_statistics(values: Floats, groups: Ints) -> Floats:
 
 
 def _block(values: Floats, members: Floats) -> Floats:
-    centred = Standardizer.fit(values, scale=False).apply(values)
-    counts = members @ ~np.isnan(values) if np.isnan(values.sum()) else members.sum(axis=1, keepdims=True)
-    between = ((members @ centred) ** 2 / np.maximum(counts, 1)).sum(axis=0)
-    total = np.einsum("ij,ij->j", centred, centred)
+    shifted = values - values[0]  # keeps the digits, and leaves exact zeros of a constant feature
+    counts, sums = members.sum(axis=1, keepdims=True), members @ shifted
+    if np.isnan(sums).any():
+        measured = ~np.isnan(values)
+        shifted = np.where(measured, values - np.fmax.reduce(values, axis=0), 0)
+        counts, sums = members @ measured, members @ shifted
+    count, measured_groups = counts.sum(axis=0), (counts > 0).sum(axis=0)
+    mean = sums.sum(axis=0) / np.maximum(count, 1)
+    between = ((sums - counts * mean) ** 2 / np.maximum(counts, 1)).sum(axis=0)
+    total = np.einsum("ij,ij->j", shifted, shifted) - count * mean**2
     within = np.maximum(total - between, total * 1e-15)
-    measured_groups = (counts > 0).sum(axis=0)
-    between_df, within_df = measured_groups - 1, counts.sum(axis=0) - measured_groups
-    varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-    comparable = varies & (between_df > 0) & (within_df > 0)
+    between_df, within_df = measured_groups - 1, count - measured_groups
+    comparable = (total > 0) & (between_df > 0) & (within_df > 0)
     return np.divide(between * within_df, within * between_df, out=np.zeros(len(total)), where=comparable)

@@ -52,6 +52,8 @@ class Axis:
         return list(self.annotations.columns)
 
     def take(self, positions: Ints) -> Axis:
+        if len(positions) == len(self) and np.array_equal(positions, np.arange(len(self))):
+            return self
         annotations = self.annotations.take(positions).reset_index(drop=True)
         return replace(self, keys=self.keys.take(positions), ids=self.ids.take(positions), annotations=annotations)
 

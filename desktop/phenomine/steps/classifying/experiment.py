@@ -96,11 +96,11 @@ class Experiment:
             progress=progress,
         )
 
-    def on_training_rows(self, name: str, progress: Progress) -> tuple[Classifier, Floats]:
-        """One model under all its settings, and its error on the rows that it learned from."""
+    def on_training_rows(self, name: str, progress: Progress) -> tuple[Classifier, Ints]:
+        """One model under all its settings, and what each calls the rows that it learned from."""
         rows, classes = np.arange(len(self.target.rows)), self.target.classes
         _, classifiers, scores = self._fit({name: self.learners[name]}, None, classes, rows, rows, progress)
-        return classifiers[name], (scores.argmax(axis=2) != classes).mean(axis=1)
+        return classifiers[name], scores.argmax(axis=2)
 
     def final(self, place: int, progress: Progress) -> tuple[Inputs, Classifier]:
         """The model for new data, which learns from every known class."""

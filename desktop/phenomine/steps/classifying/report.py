@@ -54,6 +54,7 @@ class Report:
     summary: dict[str, object] = field(default_factory=lambda: {"cv_error": None, "tested": 0})
     _choice: tuple[int, float] | None = None
     _trials: Sequence[Trial] = ()
+    _called: Ints | None = None  # the final model's call for every observation, if the tuning curve already made it
 
     def assess(self, trials: Sequence[Trial], shuffled: Floats, progress: Progress) -> None:
         experiment, target, self._trials = self.experiment, self.experiment.target, trials
@@ -131,16 +132,21 @@ class Report:
             Preparation.of(context.lineage, data.features.keys[:0] if experiment.predictors.alone else used),
             *(experiment.predictors, inputs, classifier, sharpness),
         )
-        called, probabilities = trained.judge(data, progress.part(0.5, 1))
-        if len(unknown := np.flatnonzero(target.codes < 0)):
-            columns = call_columns(target.names, probabilities[unknown], called[unknown])
-            self.tables["unlabelled"] = Table.of(data.observations.take(unknown), columns)
+        called = self._call_all(trained, progress.part(0.5, 1)) if self._called is None else self._called
         if len(np.unique(target.classes)) > 1:
             self.figures["boundary"] = self._boundary(name, telling, context)
         tables = {key: self.tables[key] for key in _TABLES if key in self.tables}
         figures = {key: self.figures[key] for key in _FIGURES if key in self.figures}
         result = Result(self.headline, self.brief, tuple(self.notes), tables, figures, fit={"model": trained})
         return trained.with_calls(result, data, called)
+
+    def _call_all(self, trained: TrainedModel, progress: Progress) -> Ints:
+        target, data = self.experiment.target, self.experiment.data
+        called, probabilities = trained.judge(data, progress)
+        if len(unknown := np.flatnonzero(target.codes < 0)):
+            columns = call_columns(target.names, probabilities[unknown], called[unknown])
+            self.tables["unlabelled"] = Table.of(data.observations.take(unknown), columns)
+        return called
 
     def _add(self, name: str, table: Table, figure: Figure | None) -> None:
         self.tables[name] = table
@@ -153,15 +159,16 @@ class Report:
 
     def _add_curve(self, baseline: float, progress: Progress) -> None:
         assert self._choice is not None
-        name = str(self.experiment.owners[self._choice[0]])
-        first, (classifier, training) = (
-            self.experiment.first_place(name),
-            self.experiment.on_training_rows(name, progress),
-        )
+        experiment, target = self.experiment, self.experiment.target
+        name = str(experiment.owners[self._choice[0]])
+        first, (classifier, calls) = experiment.first_place(name), experiment.on_training_rows(name, progress)
+        training = (calls != target.classes).mean(axis=1)
         if classifier.model:
             places, best = slice(first, first + len(training)), self._choice[0] - first
             self._add("curve", *tuning_curve(classifier.model, training, self._trials, places, best, baseline))
             self.summary["training_error"] = training[best]
+            if experiment.learners[name].sees_only_distances and len(target.rows) == len(target.codes):
+                self._called = calls[best]
 
     def _add_signature(self, name: str, inputs: Inputs, model: Model) -> Ints:
         by_fold = []

@@ -43,7 +43,8 @@ def signature(
     else:
         strength, title = f_statistics(values, target.codes[known]), "F statistic between the classes"
         most = _MOST_UNWEIGHTED
-    order = np.argsort(-strength, kind="stable")[:most]
+    order = np.flatnonzero(strength >= (np.sort(strength)[-most:][0] if most else -np.inf))
+    order = order[np.argsort(-strength[order], kind="stable")][:most]
     places = kept[order]
     frame = pd.DataFrame({name: own[order] for name, own in (columns | {"strength": strength}).items()}, keys[places])
     if by_fold and not all(len(own) == len(keys) == len(kept) and own.equals(keys) for own in by_fold):

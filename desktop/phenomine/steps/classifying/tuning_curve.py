@@ -31,16 +31,19 @@ def tuning_curve(
     errors = np.mean(wrong, axis=(0, 2))
     spreads = np.mean([_standard_errors(own, trial) for own, trial in zip(wrong, trials, strict=True)], axis=0)
     simplest = int((errors <= errors[best] + spreads[best] + 1e-12).argmax())
-    frame = pd.DataFrame(list(model.settings), range(len(errors)))
-    frame = frame.astype({name: int if name in _WHOLE else float for name in frame})
-    parameters, choices = list(frame), np.full(len(frame), None)
+    parameters, choices = list(model.settings[0]), np.full(len(errors), None)
+    columns = {
+        name: np.array([setting[name] for setting in model.settings], dtype=int if name in _WHOLE else float)
+        for name in parameters
+    }
+    varying = [name for name in parameters if np.ptp(columns[name])]
     choices[simplest], choices[best] = "one standard error", "minimum"
-    frame = frame.assign(error=errors, standard_error=spreads, training_error=training)
+    columns |= {"error": errors, "standard_error": spreads, "training_error": training}
     if isinstance(model, Linear) and (used := model.used()):
         sizes = np.abs(model.weights).sum(axis=(1, 2))
-        frame = frame.assign(features=used[1].sum(axis=1), l1_fraction=sizes / (sizes.max() or 1))
-    frame = frame.assign(choice=pd.array(choices, dtype="str")).sort_values(parameters, kind="stable")
-    table, varying = Table(frame.reset_index(drop=True)), [name for name in parameters if frame[name].nunique() > 1]
+        columns |= {"features": used[1].sum(axis=1), "l1_fraction": sizes / (sizes.max() or 1)}
+    frame = pd.DataFrame({**columns, "choice": pd.array(choices, dtype="str")}).sort_values(parameters, kind="stable")
+    table = Table(frame.reset_index(drop=True))
     marks = {"minimum": best} | ({"simplest within 1 SE": simplest} if simplest != best else {})
     if not varying:
         return table, None
