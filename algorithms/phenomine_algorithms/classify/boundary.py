@@ -17,6 +17,7 @@ from phenomine_algorithms.classify.mixtures import Mixtures
 from phenomine_algorithms.classify.network import Network
 from phenomine_algorithms.normalize.standardize import Standardizer
 from phenomine_algorithms.progress import SILENT, Progress
+from phenomine_algorithms.threads import one_blas_thread
 from phenomine_algorithms.validate.cross_validation import try_folds
 from phenomine_algorithms.validate.folds import assign_folds, most_folds
 
@@ -77,6 +78,7 @@ def _edges(image: Array) -> Bools:
     return edges
 
 
+@one_blas_thread()
 def trace(learner: Learner, points: Floats, classes: Ints, groups: Ints, progress: Progress = SILENT) -> Boundaries:
     """Fit to points x (x, y), with both axes standardised."""
     standardizer, count, grid = Standardizer.fit(points, scale=True), int(classes.max() + 1), learner.grid()

@@ -66,6 +66,7 @@ class Step(BaseModel):
             raise explain(error, cls.model_fields) from None
 
     @classmethod
+    @cache
     def help(cls) -> list[str]:
         """Paragraphs, of which the first says what the step does."""
         return [" ".join(paragraph.split()) for paragraph in inspect.cleandoc(cls.__doc__ or "").split("\n\n")]

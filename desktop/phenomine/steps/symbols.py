@@ -4,6 +4,8 @@ import re
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from phenomine.data.axis import Axis
 from phenomine.data.dataset import Dataset
@@ -29,7 +31,9 @@ def named_with_symbol(genes: Axis, position: int) -> str:
 def symbols_of(genes: Axis, column: str | None, field: str) -> pd.Series:
     """Symbols, indexed by the gene's position. A probe of "A /// B" is listed for both; with no column, ids serve."""
     text = pd.Series(genes.ids) if column is None else genes.annotations[genes.column(column, field)].astype("str")
-    symbols = text.dropna().str.split(r"\s*///\s*", regex=True).explode().astype("str")
+    # Through Arrow, since pandas would make a Python list of each, and hold the GIL meanwhile.
+    lists = pc.split_pattern_regex(pa.array(text), r"\s*///\s*")
+    symbols = pd.Series(pd.array(pc.list_flatten(lists), dtype="str"), np.asarray(pc.list_parent_indices(lists)))
     return symbols[~symbols.isin(_NO_SYMBOL)]
 
 

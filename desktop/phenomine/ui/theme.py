@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
 import pyqtgraph as pg
 import qtawesome
@@ -53,7 +54,12 @@ def faded(color: QColor | str, opacity: float) -> QColor:
 
 
 def icon(name: str, color: str | None = None) -> QIcon:
-    return qtawesome.icon(f"mdi6.{name}", color=color or ink(0.75), color_disabled=ink(0.25))
+    return _icon(name, color, ink().name())
+
+
+@cache
+def _icon(name: str, color: str | None, ink: str) -> QIcon:
+    return qtawesome.icon(f"mdi6.{name}", color=color or faded(ink, 0.75), color_disabled=faded(ink, 0.25))
 
 
 def logo() -> QIcon:

@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QStringListModel, Qt
+from PySide6.QtCore import QStringListModel, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -184,8 +184,11 @@ class LazyTabs(QTabWidget):
 
     def fill(self) -> None:
         if (name := self.current_name) is not None and name not in self.made:
-            self.made[name] = self._make(name)
-            column(self.made[name], on=self.currentWidget())
+            made = self.made[name] = self._make(name)
+            column(made, on=self.currentWidget())
+            # Painted in a turn of its own, since that takes as long again as building it.
+            made.setUpdatesEnabled(False)
+            QTimer.singleShot(0, made, lambda: made.setUpdatesEnabled(True))
 
 
 def _message_box(parent: QWidget, title: str, text: str, icon: QMessageBox.Icon) -> QMessageBox:

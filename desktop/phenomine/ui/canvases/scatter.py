@@ -51,8 +51,7 @@ class ScatterCanvas(Canvas):
         colors = [("none", None), *((name, name) for name in colorable(self._points))]
         self.add_choice("color", "Colour", colors, figure.color_by, self._recolor)
         self.marked = np.zeros(len(table), dtype=bool)
-        self._coloring = coloring(self._points, None)
-        self._change_axes()
+        self._place_axes()
         self._recolor()
         self.box.dragged.connect(self._on_drag)
         self.box.clicked.connect(self._on_click)
@@ -81,6 +80,10 @@ class ScatterCanvas(Canvas):
         self.beside.setStretch(0, 5)
 
     def _change_axes(self) -> None:
+        self._place_axes()
+        self._draw()
+
+    def _place_axes(self) -> None:
         x, y = self.chosen("x"), self.chosen("y")
         self.xs, self.ys = self._table[x].to_numpy(float), self._table[y].to_numpy(float)
         set_titles(self._plot, self._figure.titles.get(x, x), self._figure.titles.get(y, y))
@@ -96,7 +99,6 @@ class ScatterCanvas(Canvas):
         for line in self._guides:
             self.box.addItem(line, ignoreBounds=True)
         self.place_view()
-        self._draw()
 
     def _recolor(self) -> None:
         self._coloring = coloring(self._points, self.chosen("color"))
