@@ -2,13 +2,18 @@ import threading
 
 import numpy as np
 import pandas as pd
+import pytest
 from PySide6.QtCore import Qt
 
 from phenomine.data.axis import Axis
+from phenomine.data.dataset import Dataset
+from phenomine.data.figures import Heatmap
 from phenomine.data.result import Table
 from phenomine.ui.canvases.cloud import Cloud
+from phenomine.ui.canvases.heatmap_values import HeatmapValues
 from phenomine.ui.table_view import TableView
 from phenomine.ui.workers import Task
+from phenomine_algorithms.progress import Progress
 
 
 def test_a_long_table_is_sorted_searched_and_marked_on_a_worker(user):
@@ -49,3 +54,22 @@ def test_work_that_is_slow_to_stop_holds_up_nothing_and_is_dropped(user):
     lane.stop()
     user.settle()
     assert outcomes == ["next"]
+
+
+@pytest.mark.parametrize("shape", [(37, 2051), (2051, 37), (700, 701)])
+@pytest.mark.parametrize("merging", ["mean", "extreme"])
+def test_a_pixel_of_a_heatmap_stands_for_exactly_its_block(shape, merging):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=shape)
+    axes = (Axis.of(noun, list(map(str, range(size)))) for noun, size in zip(("sample", "gene"), shape, strict=True))
+    levels = HeatmapValues(Heatmap("Values", Dataset(values, *axes, "log")), "as is", merging, Progress())
+    for _ in range(20):
+        rows, columns = (np.sort(rng.uniform(0, size, 2)) for size in shape[::-1])
+        window, ((top, bottom, height), (left, right, width)) = levels.window(rows, columns, *rng.integers(3, 300, 2))
+        assert window.shape == ((bottom - top) // height, (right - left) // width)
+        for row, column in [(0, 0), rng.integers(window.shape)]:
+            block = values.T[top + row * height :, left + column * width :][:height, :width]
+            if merging == "extreme":
+                assert window[row, column] == pytest.approx(block.flat[np.abs(block).argmax()])
+            elif block.shape == (height, width):
+                assert window[row, column] == pytest.approx(block.mean(), abs=1e-6)

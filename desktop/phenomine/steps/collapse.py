@@ -14,6 +14,7 @@ from phenomine.steps.overview import dataset_result
 from phenomine.steps.parameters import Shown
 from phenomine.steps.step import Context, Step, Transform
 from phenomine.steps.symbols import brightest_probes, symbol_column, symbols_of
+from phenomine_algorithms.arrays import blocks
 from phenomine_algorithms.errors import InputError
 from phenomine_algorithms.progress import SILENT, Progress
 
@@ -65,10 +66,12 @@ class Collapse(Transform):
         genes = replace(Axis.of(first.noun, symbols, columns), inferred=first.inferred)
         if self.method == "brightest":
             return replace(probes, features=genes)
-        by_gene = pd.DataFrame(probes.values.T).groupby(codes)
-        values = (by_gene.mean() if self.method == "mean" else by_gene.sum(min_count=1)).to_numpy().T
+        values = np.empty((len(probes.values), len(genes)))
+        for rows in progress.each(blocks(*probes.values.shape, budget=1_500_000)):  # pandas holds the GIL throughout
+            by_gene = pd.DataFrame(probes.values[rows].T).groupby(codes)
+            values[rows] = (by_gene.mean() if self.method == "mean" else by_gene.sum(min_count=1)).to_numpy().T
         scale = "linear" if data.scale == "counts" and self.method == "mean" else data.scale
-        return replace(data, values=np.ascontiguousarray(values), features=genes, scale=scale, intensity=None)
+        return replace(data, values=values, features=genes, scale=scale, intensity=None)
 
     def describe(self, fit: Fit, before: Dataset, after: Dataset) -> Result:
         notes = [f"Left out {counted(fit['unnamed'], 'probe')} without a symbol."] if fit["unnamed"] else []

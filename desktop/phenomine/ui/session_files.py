@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 from PySide6.QtWidgets import QWidget
 
 from phenomine.session.session import Session
@@ -24,7 +24,7 @@ class SessionFiles(QObject):
     def __init__(self, workbench: Workbench, outbox: Outbox, window: QWidget) -> None:
         super().__init__(window)
         self._workbench, self._outbox, self._window = workbench, outbox, window
-        workbench.replaced.connect(self._absorb)
+        workbench.replaced.connect(self._absorb, Qt.ConnectionType.QueuedConnection)  # after the views have begun
 
     def new(self, then: Callable[[], object] = lambda: None) -> None:
         def begin() -> None:

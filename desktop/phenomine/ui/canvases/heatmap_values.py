@@ -63,10 +63,11 @@ class HeatmapValues:
         self.centre = 0.0 if shading != "as is" or low < 0 < high else float(low + high) / 2
         self.reach = 3.0 if shading == "z-score" else float(max(high - self.centre, self.centre - low)) or 1.0
         self._levels = {(0, 0): values}
-        depths = [level_for(count, _FEWEST_BINS) for count in values.shape]
-        for row_level in progress.each(range(depths[0] + 1)):
-            self._level(row_level, 0)
-        self._level(0, depths[1] if values.shape[1] > len(values) else 0)
+        # Along the longer side, every second level is kept. The others are made of just what is in view.
+        is_tall, level = len(values) >= values.shape[1], values
+        for depth in progress.each(range(2, level_for(max(values.shape), _FEWEST_BINS) + 1, 2)):
+            level = self._quartered(level) if is_tall else self._quartered(level.T).T
+            self._levels[(depth, 0) if is_tall else (0, depth)] = level
 
     def window(
         self, rows: tuple[float, float], columns: tuple[float, float], height: float, width: float
@@ -76,36 +77,38 @@ class HeatmapValues:
         for (low, high), pixels in ((rows, height), (columns, width)):
             size = 2 ** level_for(high - low, pixels)
             spans.append((int(max(low, 0) // size) * size, int(-(-high // size)) * size, size))
-        level = self._level(*(size.bit_length() - 1 for _, _, size in spans))
-        return level[tuple(slice(first // size, last // size) for first, last, size in spans)], spans
+        wanted = np.array([size.bit_length() - 1 for _, _, size in spans])
+        kept = max(level for level in self._levels if (wanted >= level).all())
+        found = self._levels[kept][
+            tuple(slice(first >> depth, last >> depth) for (first, last, _), depth in zip(spans, kept, strict=True))
+        ]
+        down, across = wanted - kept
+        return self._merged(self._merged(found, down).T, across).T, spans
 
-    def _level(self, rows: int, columns: int) -> Floats:
-        if (rows, columns) not in self._levels:
-            coarser_rows = rows > 0 and (
-                columns == 0 or (rows - 1, columns) in self._levels or (0, columns) in self._levels
-            )
-            if coarser_rows:
-                self._levels[rows, columns] = self._halved(self._level(rows - 1, columns))
-            else:
-                self._levels[rows, columns] = self._halved(self._level(rows, columns - 1).T).T
-        return self._levels[rows, columns]
-
-    def _halved(self, values: Floats) -> Floats:
-        merged = np.empty_like(values[::2])
-        merged[-1] = values[-1]
+    def _quartered(self, values: Floats) -> Floats:
+        merged = np.empty_like(values[::4])
 
         def fill(band: slice, _: Progress) -> None:
-            first, second = values[::2][band], values[1::2][band]
+            merged[band] = self._merged(values[4 * band.start : 4 * band.stop], 2)
+
+        side_by_side(fill, blocks(*merged.shape, budget=250_000), _MOST_THREADS, SILENT)
+        return merged
+
+    def _merged(self, values: Floats, times: int) -> Floats:
+        """Rows in pairs, so many times over. An odd one at the end stays as it is."""
+        for _ in range(times):
+            merged, first, second = np.empty_like(values[::2]), values[:-1:2], values[1::2]
+            merged[-1:], pairs = values[-1:], merged[: len(second)]
             if self._merging == "mean":
-                np.multiply(first + second, 0.5, out=merged[band])
-                if np.isnan(merged[band].sum()):  # one that is missing yields to the other
-                    merged[band] = (np.fmin(first, second) + np.fmax(first, second)) / 2
+                np.add(first, second, out=pairs)
+                pairs *= 0.5
+                if np.isnan(pairs.sum()):  # one that is missing yields to the other
+                    pairs[:] = (np.fmin(first, second) + np.fmax(first, second)) / 2
             else:
                 is_further = (np.abs(second - self.centre) > np.abs(first - self.centre)) | np.isnan(first)
-                merged[band] = np.where(is_further, second, first)
-
-        side_by_side(fill, blocks(len(values) // 2, values.shape[1], budget=1_000_000), _MOST_THREADS, SILENT)
-        return merged
+                pairs[:] = np.where(is_further, second, first)
+            values = merged
+        return values
 
 
 def level_for(items: float, pixels: float) -> int:
