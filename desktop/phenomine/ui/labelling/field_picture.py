@@ -12,6 +12,7 @@ from phenomine.formats.image_file import COLORS, read_field
 from phenomine.formats.image_names import dna_channel
 from phenomine_algorithms.arrays import Array, Floats, Ints
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.imaging.outlines import outlines
 
 TINTS = {
     "grey": (1, 1, 1),
@@ -138,8 +139,6 @@ class Nuclei:
 
     @classmethod
     def of(cls, labels: Ints) -> "Nuclei":
-        from phenomine_algorithms.imaging.outlines import outlines
-
         found = outlines(labels)
         return cls(labels, found.x, found.y, found.label)
 

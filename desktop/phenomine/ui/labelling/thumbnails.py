@@ -11,10 +11,11 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QImage, QPainterPath
 
 from phenomine.data.placement import Site
-from phenomine.ui.labelling.field_picture import FieldReader, Limits, Nuclei, Planes, Stain, compose
+from phenomine.ui.labelling.field_picture import FieldReader, Limits, Planes, Stain, compose
 from phenomine.ui.workers import Lane, Task
 from phenomine_algorithms.arrays import Floats, Ints
 from phenomine_algorithms.errors import InputError
+from phenomine_algorithms.imaging.outlines import outline
 from phenomine_algorithms.imaging.sites import cut_square, nucleus_at
 from phenomine_algorithms.progress import Progress
 
@@ -109,8 +110,8 @@ def _cut_some(source: CellSource, cells: list[int], same_scale: bool, progress: 
     for cell, field in zip(cells, source.fields(np.array(cells)).tolist(), strict=True):
         by_field.setdefault(field, []).append(cell)
     for field, together in progress.each(list(by_field.items())):
+        mask, problem = source.mask(field) if source.mask else None, ""  # first, since it also gives the sites
         sites = dict(zip(together, source.sites(np.array(together)), strict=True))
-        mask, problem = source.mask(field) if source.mask else None, ""
         try:
             planes, limits = source.reader.read(field, same_scale=same_scale)
         except InputError as error:
@@ -127,5 +128,5 @@ def _cut_some(source: CellSource, cells: list[int], same_scale: bool, progress: 
 def _outline(mask: Ints, site: Site, side: int) -> tuple[Floats, Floats] | None:
     if not (number := nucleus_at(mask, site.x, site.y)):
         return None
-    nucleus = Nuclei.of((cut_square(mask, site.x, site.y, side) == number).view(np.uint8))
-    return nucleus.x / side, nucleus.y / side
+    y, x = outline(cut_square(mask, site.x, site.y, side) == number).T
+    return x / side, y / side
