@@ -59,7 +59,7 @@ class TrainedModel:
 
     def _scores(self, values: Floats, progress: Progress) -> Floats:
         scores = np.empty((len(values), len(self.colors)))
-        for rows, part in progress.split(blocks(*values.shape, budget=400_000)):
+        for rows, part in progress.split(blocks(*values.shape, budget=2_000_000)):
             scores[rows] = self.classifier.scores(self.inputs(values[rows]), part)[0]
         return scores
 
