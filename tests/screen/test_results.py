@@ -207,6 +207,32 @@ def test_cellprofilers_objects_are_joined_labelled_and_scored(tmp_path, saved):
     assert wells.to_numpy().tolist() == [["007", "A01", 30, 16], ["007", "A02", 15, 8], ["007", "B01", 15, 8]]
 
 
+@pytest.mark.parametrize(
+    "resave",
+    [
+        lambda text: text.replace(",", ", "),
+        lambda text: text.replace("\n", "\r"),
+        lambda text: f"sep=,\nNuclei of plate 7\n\n{text}",
+    ],
+)
+def test_cellprofilers_tables_may_be_saved_again(tmp_path, resave):
+    write_cellprofiler(tmp_path)
+    clean = phenomine.read_cellprofiler(tmp_path).data.values
+    for file in tmp_path.glob("*.csv"):
+        file.write_text(resave(file.read_text()))
+    np.testing.assert_array_equal(phenomine.read_cellprofiler(tmp_path).data.values, clean)
+
+
+def test_a_number_of_cellprofilers_that_cannot_be_read_is_not_taken_for_a_gap(tmp_path):
+    write_cellprofiler(tmp_path)
+    text = (file := tmp_path / "MyExpt_Nuclei.csv").read_text()
+    file.write_text(text.replace("151.5", "−151.5", 1), encoding="utf-8")
+    assert phenomine.read_cellprofiler(tmp_path).data.values[0, 0] == -151.5
+    file.write_text(text.replace("151.5", "(151.5)", 1))
+    with pytest.raises(InputError, match=r'AreaShape_Area" has "\(151.5\)"'):
+        phenomine.read_cellprofiler(tmp_path)
+
+
 def test_real_cellprofiler_output_equals_its_tables():
     folder = shared("cells/cellprofiler")
     human, theirs = (

@@ -5,7 +5,6 @@ import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -15,6 +14,7 @@ from phenomine.formats.files import read_pieces, signature, sqlite_address
 from phenomine_algorithms.errors import InputError
 
 _ROWS_AT_ONCE = 5000
+_HEAD_BYTES = 2**20
 
 
 @dataclass(frozen=True)
@@ -62,19 +62,37 @@ def _from_database(path: Path, connection: sqlite3.Connection) -> Export:
 
 def _from_text(folder: Path) -> Export:
     files = sorted(file for file in folder.glob("[!.]*") if re.search(r"(?i)\.(csv|tsv|txt)(\.gz)?$", file.name))
-    firsts = {file: next(read_pieces(file), b"").partition(b"\n")[0].removeprefix(b"\xef\xbb\xbf") for file in files}
-    headers = {file: split_line(line) for file, line in firsts.items() if b"ImageNumber" in line}
+    headers = {file: header for file in files if (header := _header(file))}
     stems = {file: file.name.partition(".")[0] for file in headers}
     prefix = next((stem.removesuffix("Image") for stem in stems.values() if stem.endswith("Image")), "")
     kinds = {stem.removeprefix(prefix): file for file, stem in stems.items() if stem.startswith(prefix)}
 
     def chunks(kind: str) -> Iterator[pd.DataFrame]:
-        separator = next((each for each in "\t;" if each.encode() in firsts[kinds[kind]]), ",")
-        read = partial(pd.read_csv, sep=separator, decimal=",."[separator != ";"], encoding_errors="replace")
-        with read(kinds[kind], dtype="str" if kind == "Image" else None, chunksize=_ROWS_AT_ONCE) as reader:
-            yield from (chunk.dropna(how="all").set_axis(_bare(kind, list(chunk)), axis=1) for chunk in reader)
+        line, separator, names = headers[kinds[kind]]
+        with pd.read_csv(
+            kinds[kind],
+            sep=separator,
+            decimal=",."[separator != ";"],
+            skiprows=line,
+            names=_bare(kind, names),
+            index_col=False,
+            skipinitialspace=True,
+            dtype="str" if kind == "Image" else {"ImageNumber": float},
+            encoding_errors="replace",
+            chunksize=_ROWS_AT_ONCE,
+        ) as reader:
+            yield from (chunk.dropna(how="all") for chunk in reader)
 
-    return _export(list(kinds.values()), {kind: headers[file] for kind, file in kinds.items()}, chunks, folder)
+    return _export(list(kinds.values()), {kind: headers[file][2] for kind, file in kinds.items()}, chunks, folder)
+
+
+def _header(file: Path) -> tuple[int, str, list[str]] | None:
+    """The number of its line, its separator, and its names. Those repeat in a table of several kinds of object."""
+    lines = next(read_pieces(file), b"").removeprefix(b"\xef\xbb\xbf")[:_HEAD_BYTES].splitlines()
+    for number, line in enumerate(lines[:20], start=1):
+        if b"ImageNumber" in line and "ImageNumber" in (names := split_line(line)) and len({*names}) == len(names):
+            return number, next((each for each in "\t;" if each.encode() in line), ","), names
+    return None
 
 
 def _export(
@@ -85,7 +103,7 @@ def _export(
     if "Image" not in columns or not objects:
         raise InputError(
             f"{place.name} lacks CellProfiler's table of images, or its tables of objects. Both ExportToSpreadsheet "
-            "and ExportToDatabase write them, with one header row."
+            "and ExportToDatabase write them, with one header row that has ImageNumber."
         )
     images = pd.concat(chunks("Image"), ignore_index=True)
     images = images.astype("str").assign(ImageNumber=images["ImageNumber"].astype(float).astype(int))

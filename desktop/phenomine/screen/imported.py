@@ -65,7 +65,7 @@ def import_cells(
         cells = cells[np.isfinite(cells[[f"{kinds[0]}_{x}", f"{kinds[0]}_{y}"]].to_numpy(float)).all(axis=1)]
         lonely += total - len(cells)
         words = cells[features].select_dtypes(exclude="number")
-        numbers_only = cells[features].assign(**{name: pd.to_numeric(words[name], errors="coerce") for name in words})
+        numbers_only = cells[features].assign(**{name: _numbers(words[name]) for name in words})
         matrix = numbers_only.to_numpy(float, copy=True)
         matrix[~(np.abs(matrix) < 1e38)] = np.nan
         sites = cells[[f"{kinds[0]}_{name}" for name in ("ObjectNumber", x, y)]].to_numpy(float).clip(0, 1e6)
@@ -85,6 +85,15 @@ def import_cells(
         if len(reader.up_to(np.inf)):
             raise InputError(f"The table of {kind} is out of order, or names images that the table of images lacks.")
     return lonely
+
+
+def _numbers(column: pd.Series) -> pd.Series:
+    """Words are missing values, but a number that cannot be read must not become one."""
+    texts = column.astype("str").str.replace("−", "-")
+    numbers = pd.to_numeric(texts, errors="coerce")
+    if len(unread := texts[numbers.isna() & texts.str.fullmatch(r"[\W\d]*\d[\W\d]*")]):
+        raise InputError(f'Column "{column.name}" has "{unread.iloc[0]}", which is not a plain number.')
+    return numbers
 
 
 class _Rows:
