@@ -25,7 +25,7 @@ _LEAST_TOTAL_COUNT = 10
 
 @dataclass(frozen=True)
 class Design:
-    """One row for each replicate unit and group, in an order that the input's order does not affect."""
+    """One row for each replicate unit and group."""
 
     data: Dataset  # the genes that are tested, on the scale that they are tested on
     groups: Ints  # 0 is the reference
@@ -88,7 +88,8 @@ class Comparison(Step):
     def unsuited(cls, data: Dataset) -> str | None:
         return too_few(data)
 
-    def design(self, data: Dataset, context: Context) -> Design:
+    def design(self, data: Dataset, context: Context, *, for_shuffling: bool = False) -> Design:
+        """Pairs, and rows `for_shuffling`, come in an order that the input's order does not affect."""
         source = unbiased(data, context)
         data, notes, axis = source.data, source.notes, source.data.observations
         groups, names = self._groups(data, notes)
@@ -105,6 +106,8 @@ class Comparison(Step):
         cells, row = np.unique(np.column_stack([units, groups])[known], axis=0, return_inverse=True)
         rows = np.flatnonzero(known)[np.argsort(row.ravel(), kind="stable")]
         sizes = np.bincount(row.ravel())
+        if len(np.unique(cells[:, 0])) == len(rows) and not for_shuffling:  # as they are, the values need no copy
+            cells, rows = cells[row.ravel()], np.flatnonzero(known)
         unit = self.pairs or (data.replicate or ("id",))[-1]
         if len(cells) < len(rows):
             how = "added up" if data.scale == "counts" else "averaged"

@@ -71,7 +71,7 @@ class Differential(Comparison):
     def run(self, data: Dataset, context: Context) -> Result:
         from phenomine_algorithms.significance.false_discovery import benjamini_hochberg, null_share
 
-        design = self.design(data, context)
+        design = self.design(data, context, for_shuffling=self.test == "permutation")
         genes, notes = design.data.features, list(design.notes)
         fit = fit_linear(design.data.values, design.matrix, design.tested, context.progress.part(0.3, 0.4))
         statistic, p, facts = self._test(design, fit, context.progress.part(0.4, 1), notes)

@@ -57,8 +57,9 @@ class GaussianMixture(Partition):
         def fit_with(k: int, part: Progress) -> mixture.MixtureFit:
             return mixture.fit_mixture(points, k, self.shape, self.tolerance, self.seed, part)
 
-        # Each holds four copies of the points.
-        fits = side_by_side(fit_with, ks, max(1, 2**28 // points.nbytes), progress, "k", is_long=points.size > 50_000)
+        # Each holds four copies of the points. The largest go first, so that no core is left to finish alone.
+        threads = max(1, 2**28 // points.nbytes)
+        fits = side_by_side(fit_with, ks[::-1], threads, progress, "k", is_long=points.size > 50_000)[::-1]
         scan = pd.DataFrame({"k": ks, "log_likelihood": [f.log_likelihood for f in fits], "bic": [f.bic for f in fits]})
         best = min(fits, key=lambda each: (each.mixture.weights.min() * len(points) < 1.5, each.bic))
         fit = {**vars(best.mixture), "count": len(best.mixture.weights), "scan": scan, "converged": best.converged}

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, QTimer, Signal
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QKeySequence, QShowEvent
-from PySide6.QtWidgets import QApplication, QInputDialog, QMenu, QTableView
+from PySide6.QtWidgets import QApplication, QHeaderView, QInputDialog, QMenu, QTableView
 
 from phenomine.data.axis import as_numbers
 from phenomine.data.result import Table, is_summary
@@ -105,6 +105,12 @@ class TableModel(QAbstractTableModel):
         return found
 
 
+class _Header(QHeaderView):
+    def sizeHint(self) -> QSize:
+        """Qt would ask for up to 2,000 headings, each time that the table is laid out."""
+        return QSize(0, self.sectionSizeFromContents(0).height())
+
+
 class TableView(QTableView):
     def __init__(self, table: Table, workbench: Workbench, node: str | None = None) -> None:
         """`node` is the step whose table it is."""
@@ -118,6 +124,7 @@ class TableView(QTableView):
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.source.setParent(self)
         self.source.edit_asked.connect(self._keep_place)
+        self.setHorizontalHeader(header := _Header(Qt.Orientation.Horizontal, sectionsClickable=True))
         self.setModel(self.source)
         self.setFrameShape(self.Shape.NoFrame)
         self.setSelectionBehavior(self.SelectionBehavior.SelectRows)
@@ -125,7 +132,6 @@ class TableView(QTableView):
         self.setTabKeyNavigation(False)
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        header = self.horizontalHeader()
         header.setHighlightSections(False)
         header.setSortIndicator(-1, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorClearable(True)
