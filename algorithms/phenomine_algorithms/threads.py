@@ -29,8 +29,7 @@ def cores() -> int:
 def one_blas_thread() -> Iterator[None]:
     """For many small products, whose threads would spend longer waiting for one another than working."""
     with _lock:  # the limit is the whole process's, so the last to leave lifts it
-        libraries = _libraries("scipy.linalg" in sys.modules)
-        _holders.append(_holders[0] if _holders else _in_new_thread(lambda: libraries.limit(limits=1, user_api="blas")))
+        _holders.append(_holders[0] if _holders else _in_new_thread(_limit_blas))
     try:
         yield
     finally:
@@ -38,6 +37,10 @@ def one_blas_thread() -> Iterator[None]:
             limit = _holders.pop()
             if not _holders:
                 _in_new_thread(limit.restore_original_limits)
+
+
+def _limit_blas() -> Any:
+    return _libraries("scipy.linalg" in sys.modules).limit(limits=1, user_api="blas")
 
 
 @cache

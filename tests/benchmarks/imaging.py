@@ -1,4 +1,4 @@
-"""Finding and measuring nuclei beside CellProfiler: `python -m benchmarks.imaging`, in the folder `tests`.
+"""Finding and measuring nuclei beside CellProfiler.
 
 CELLPROFILER_PYTHON names the Python that has CellProfiler. Without it there are times, but no ratios.
 """
@@ -9,8 +9,6 @@ import runpy
 import shutil
 import subprocess
 import sys
-import tempfile
-from pathlib import Path
 
 import pandas as pd
 from PIL import Image
@@ -78,10 +76,3 @@ def accuracy(folder):
     yield Row("Nuclei in 80 unseen images: F1 at IoU 0.5", f"{f1:.3f}", target="0.91", met=f1 >= 0.91)
     yield Row("Their mean F1 from IoU 0.5 to 0.9", f"{mean:.3f}", target="0.72", met=mean >= 0.72)
     yield Row("Their F1 when enlarged 3x", f"{enlarged:.3f}", target="within 0.03", met=abs(enlarged - f1) <= 0.03)
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        os.environ["PHENOMINE_DATA_DIR"] = scratch
-        for row in rows(Path(scratch)):
-            print(row, flush=True)

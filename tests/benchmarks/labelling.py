@@ -1,14 +1,12 @@
-"""Labelling in the window, under Xvfb, with 100,000 cells and 1,000 labels: `python -m benchmarks.labelling`.
+"""Labelling in the window, under Xvfb, with 100,000 cells and 1,000 labels.
 
 The cells are those of the fly example, shifted into many images. Their measurements are mixed at random into 500.
 """
 
 import json
-import os
 import statistics
 import subprocess
 import sys
-import tempfile
 import time
 from dataclasses import replace
 from itertools import count, pairwise
@@ -176,9 +174,4 @@ def measure(path):
 
 
 if __name__ == "__main__":
-    if sys.argv[1:]:
-        print(json.dumps(measure(sys.argv[1])))
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            os.environ["PHENOMINE_DATA_DIR"] = scratch
-            print(*rows(Path(scratch)), sep="\n")
+    print(json.dumps(measure(sys.argv[1])))

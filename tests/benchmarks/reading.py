@@ -1,18 +1,14 @@
-"""Reading a text matrix, as the whole step, beside pandas.read_csv. It also runs alone, as a program."""
+"""Reading a text matrix, as the whole step, beside pandas.read_csv."""
 
 import gzip
 import subprocess
 import sys
-import tempfile
 import threading
 import time
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
-
-sys.path.insert(0, str(Path(__file__).resolve().parent.parent))
 
 import phenomine
 from benchmarks.timing import Row, faster, medians, timed
@@ -74,9 +70,3 @@ def rows(folder):
         yield Row(work, f"{1000 * stall:.0f} ms", target="under 50 ms", met=stall < 0.05)
     for path in (small, large, exact):
         path.unlink()
-
-
-if __name__ == "__main__":
-    with tempfile.TemporaryDirectory() as scratch:
-        for row in rows(Path(scratch)):
-            print(row, flush=True)

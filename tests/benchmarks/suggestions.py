@@ -1,4 +1,4 @@
-"""How many labels the suggestions save, with MitoCheck's labels as the clicks: `python -m benchmarks.suggestions`.
+"""How many labels the suggestions save, with MitoCheck's labels as the clicks.
 
 Cells are fetched from four fifths of the movies, and the quick model is tested on the others, for each fifth in turn.
 """
@@ -61,7 +61,3 @@ def replay(data, seed):
                 model = QuickModel.fit(points[order[:size]], truth[order[:size]])
                 called[way, step, hidden] = model.predict(points[hidden])[0]
     return [[balanced_accuracy(each != truth, truth) for each in way] for way in called]
-
-
-if __name__ == "__main__":
-    print(*rows(None), sep="\n")

@@ -63,3 +63,8 @@ def duration(seconds: float) -> str:
     if seconds < 90:
         return f"{max(1, round(seconds))} s"
     return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+
+
+def has_words(text: str, query: str) -> bool:
+    """Whether each word of a search is somewhere in the text, in any letter case."""
+    return all(word in text.casefold() for word in query.casefold().split())

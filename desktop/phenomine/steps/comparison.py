@@ -165,7 +165,7 @@ def _columns(axis: Axis, name: str, *, as_groups: bool) -> Floats:
 def _pooled(data: Dataset, rows: Ints, sizes: Ints) -> Dataset:
     """One observation for each run of `rows`."""
     if len(sizes) == len(rows):
-        return data if np.array_equal(rows, np.arange(len(data.values))) else data.take_observations(rows)
+        return data.take_observations(rows)
     runs = pd.DataFrame(data.values[rows]).groupby(np.repeat(np.arange(len(sizes)), sizes))
     values = (runs.sum(min_count=1) if data.scale == "counts" else runs.mean()).to_numpy()
     return replace(data.take_observations(rows[np.cumsum(sizes) - sizes]), values=values)

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QApplication, QDialog, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
+from phenomine.data.wording import has_words
 from phenomine.ui import theme
 from phenomine.ui.widgets import column, label, name_and_count_columns, named, say
 
@@ -50,11 +52,7 @@ class CommandPalette(QDialog):
         return False
 
     def _fill(self) -> None:
-        words = self.search.text().casefold().split()
-
-        def mentions(text: str) -> bool:
-            return all(word in text.casefold() for word in words)
-
+        mentions = partial(has_words, query=self.search.text())
         found = (entry for entry in self._entries if mentions(f"{entry.place} {entry.text} {entry.keywords}"))
         self.shown = sorted(found, key=lambda entry: (not entry.enabled, not mentions(entry.text)))
         self.list.clear()

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QListWidget, QListWidgetItem, QStackedW
 
 from phenomine.data.images import ImageSet, Segmentation
 from phenomine.data.result import Data
+from phenomine.data.wording import has_words
 from phenomine.session.graph import Node
 from phenomine.session.suggestions import Suggestion, suggestions
 from phenomine.steps.catalogue import CATALOGUE, kind_name
@@ -141,13 +142,10 @@ class StepDock(QWidget):
         self._fill()
 
     def _fill(self) -> None:
-        words = self.search.text().casefold().split()
+        words = self.search.text().strip()
         graph = self._workbench.session.graph
         self.catalogue.clear()
-
-        def mentions(text: str) -> bool:
-            return all(word in text.casefold() for word in words)
-
+        mentions = partial(has_words, query=words)
         kinds = [kind for kind in CATALOGUE.values() if kind.in_catalogue]
         if self._near and self._near in graph and graph[self._near].step.gives in (ImageSet, Segmentation):
             kinds.sort(key=lambda kind: kind.category != "Images")  # the only steps that apply go first
